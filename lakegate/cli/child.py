@@ -9,7 +9,6 @@ import logging
 import sys
 import time
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Sequence
 from contextlib import suppress
 
 log = logging.getLogger(__name__)
@@ -20,9 +19,9 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 1, 60
 
 
 class Child:
-    def __init__(self, title: str, arguments: list[str], files: Sequence[int] = (), *, is_heard: bool = True) -> None:
-        """It inherits `files`. If it `is_heard`, what it prints is printed."""
-        self._title, self._files, self._is_heard = title, files, is_heard
+    def __init__(self, title: str, arguments: list[str], *, is_heard: bool = True) -> None:
+        """If it `is_heard`, what it prints is printed."""
+        self._title, self._is_heard = title, is_heard
         self._command = [sys.executable, "-P", "-m", "lakegate", *arguments]
         self._process: Process | None = None
         self._keeper: asyncio.Task[None] | None = None
@@ -75,7 +74,7 @@ class Child:
     async def _spawn(self) -> Process:
         # In a session of its own, it does not get the Ctrl-C that is meant for its parent.
         self._process = await asyncio.create_subprocess_exec(
-            *self._command, stdin=PIPE, stdout=PIPE, pass_fds=self._files, start_new_session=True
+            *self._command, stdin=PIPE, stdout=PIPE, start_new_session=True
         )
         return self._process
 

@@ -5,7 +5,6 @@ import logging
 import resource
 import secrets
 import signal
-import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, closing, suppress
@@ -36,7 +35,7 @@ from lakegate.proxy.api import api_routes
 from lakegate.proxy.console import console_routes
 from lakegate.proxy.mcp.endpoint import McpEndpoint
 from lakegate.proxy.peers import serve_peers
-from lakegate.proxy.ports import cannot_listen
+from lakegate.proxy.ports import Port, bind, cannot_listen
 from lakegate.proxy.postgres.server import serve_postgres
 from lakegate.proxy.trino_events import TrinoEvents
 
@@ -52,11 +51,11 @@ Announce = Callable[[Gateway, Addresses], None]
 
 @dataclass(frozen=True)
 class Post:
-    """Which of a supervisor's workers this process is, and the sockets that it has inherited, by port."""
+    """Which of a supervisor's workers this process is, and the addresses that it shares with the others, by port."""
 
     family: str = field(default_factory=lambda: secrets.token_hex(8))
     index: int = 0
-    sockets: Mapping[str, int] = field(default_factory=dict)
+    addresses: Mapping[str, str] = field(default_factory=dict)
 
 
 @asynccontextmanager
@@ -66,8 +65,10 @@ async def listen(gateway: Gateway, post: Post | None = None) -> AsyncIterator[Ad
     async def open_port(
         name: str, address: Address, serve: Callable[..., AbstractAsyncContextManager[Address]]
     ) -> None:
-        port = socket.socket(fileno=own.sockets[name]) if name in own.sockets else address
+        port: Port = address
         try:
+            if shared := own.addresses.get(name):
+                port = await asyncio.to_thread(bind, Address.parse(shared), is_shared=True)
             bound[name] = await stack.enter_async_context(serve(port, gateway))
         except OSError as error:
             raise ConfigError(cannot_listen(address, error), ("listen", name)) from None
@@ -88,7 +89,7 @@ async def listen(gateway: Gateway, post: Post | None = None) -> AsyncIterator[Ad
         await open_port("http", wanted.http, partial(serve_admin, routes=routes, worker=own.index))
         await stack.enter_async_context(mcp.running())  # it ends first, so that no call holds up the port's closing
         for name, address in wanted:
-            if address and name in _EXTRAS and (name in own.sockets or own.index == 0):
+            if address and name in _EXTRAS and (name in own.addresses or own.index == 0):
                 await open_port(name, address, _extra_front_end(name).serve)
         yield bound
 

@@ -4,15 +4,14 @@ import asyncio
 import json
 import secrets
 import signal
-import socket
 from contextlib import ExitStack
 from pathlib import Path
 
 from lakegate.cli.child import DRAIN, RELOAD, Child
 from lakegate.cli.signals import Signals
-from lakegate.config import Address, Config
+from lakegate.config import Config
 from lakegate.errors import ConfigError
-from lakegate.proxy.ports import bind, cannot_listen
+from lakegate.proxy.ports import address_of, cannot_listen, reserve
 
 _SHARED = ("postgres", "http", "mysql", "trino")  # gRPC binds its port itself, so Flight is the first worker's
 
@@ -22,14 +21,12 @@ async def supervise(path: Path, config: Config) -> int:
     signals = Signals()
     family, workers = secrets.token_hex(8), list[Child]()
     try:
-        # A worker's sockets stay open here, so that its share of new connections waits while it starts again.
         with ExitStack() as held:
-            ports = {name: _bind_each(name, config, held) for name in _SHARED if getattr(config.listen, name)}
+            ports = {name: _hold_port(name, config, held) for name in _SHARED if getattr(config.listen, name)}
             for index in range(config.workers):
-                own = {name: sockets[index].fileno() for name, sockets in ports.items()}
-                post = json.dumps({"family": family, "index": index, "sockets": own})
+                post = json.dumps({"family": family, "index": index, "addresses": ports})
                 arguments = ["serve", "--config", str(path), "--post", post]
-                workers.append(Child(f"worker {index}", arguments, list(own.values()), is_heard=index == 0))
+                workers.append(Child(f"worker {index}", arguments, is_heard=index == 0))
             if not await _start(workers):
                 return 1
             while (received := await signals.next()) == signal.SIGHUP:
@@ -42,12 +39,11 @@ async def supervise(path: Path, config: Config) -> int:
         await asyncio.gather(*(worker.stop() for worker in workers))
 
 
-def _bind_each(name: str, config: Config, held: ExitStack) -> list[socket.socket]:
+def _hold_port(name: str, config: Config, held: ExitStack) -> str:
+    """Only the workers listen, each once it is ready, so that no client waits for one that is down."""
     wanted = getattr(config.listen, name)
     try:
-        with bind(wanted) as alone:  # or a second server would share the port in silence
-            address = Address(wanted.host, alone.getsockname()[1])
-        return [held.enter_context(bind(address, is_shared=True)) for _ in range(config.workers)]
+        return str(address_of(wanted, held.enter_context(reserve(wanted)).getsockname()))
     except OSError as error:
         raise ConfigError(cannot_listen(wanted, error), ("listen", name)) from None
 

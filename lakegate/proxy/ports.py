@@ -1,4 +1,4 @@
-"""Listening sockets. A worker is handed its own, and any other server binds an address."""
+"""Listening sockets. Each worker has its own on a port that they share."""
 
 import asyncio
 import socket
@@ -16,6 +16,24 @@ def bind(address: Address, *, is_shared: bool = False) -> socket.socket:
     found = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
     family, _, _, _, where = min(found, key=lambda each: each[0] != socket.AF_INET)
     return socket.create_server(where, family=family, backlog=BACKLOG, reuse_port=is_shared)
+
+
+def reserve(address: Address) -> socket.socket:
+    """Takes no connections, and leaves the port only to sockets that share it."""
+    with bind(address) as alone:  # or a second server would share the port in silence
+        family, where = alone.family, alone.getsockname()
+    holder = socket.socket(family)
+    try:
+        if family == socket.AF_INET6:
+            holder.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, True)  # as `bind` does
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, True)
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)  # past an earlier server's closed connections
+        holder.bind(where)
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, False)
+    except OSError:
+        holder.close()
+        raise
+    return holder
 
 
 async def open_listener(port: Port) -> socket.socket:

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -15,6 +17,7 @@ import psycopg
 import pytest
 import requests
 
+from lakegate.config import Address
 from tests.fronts.drivers import LISTEN, eventually
 
 SERVE = [sys.executable, "-m", "lakegate", "serve"]
@@ -37,7 +40,9 @@ def server(configure, tmp_path):
         while len(found) < 2:
             connection = psycopg.connect(f"postgresql://me@{ports['postgres']}/g", autocommit=True)
             stack.callback(connection.close)
-            found[connection.info.backend_pid >> 21] = connection
+            if found.setdefault(connection.info.backend_pid >> 21, connection) is not connection:
+                connection.close()
+                time.sleep(0.02)
         return list(found.values())
 
     def workers():
@@ -55,6 +60,12 @@ def is_running(pid):
     with suppress(OSError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
+
+
+def kill(worker):
+    """Until it is reaped, some of its threads may still hold its sockets."""
+    os.kill(worker, signal.SIGKILL)
+    assert eventually(lambda: not Path(f"/proc/{worker}").exists())
 
 
 def test_workers_act_as_one_server(server, configure, tmp_path):
@@ -89,8 +100,7 @@ def test_workers_act_as_one_server(server, configure, tmp_path):
 
 
 def test_a_killed_worker_is_replaced_and_sigterm_drains_all(server):
-    os.kill(victim := server.workers()[1], signal.SIGKILL)
-    assert eventually(lambda: not is_running(victim))
+    kill(server.workers()[1])
     first, second = server.connect_to_each()
     workers = server.workers()
     first.execute("BEGIN; CREATE TABLE t AS SELECT 1 AS n")
@@ -100,6 +110,29 @@ def test_a_killed_worker_is_replaced_and_sigterm_drains_all(server):
         second.execute("SELECT 1")
     assert first.execute("COMMIT").statusmessage == "COMMIT"
     assert (server.process.wait(), any(map(is_running, workers))) == (0, False)
+
+
+def test_no_client_waits_for_a_worker_that_cannot_start(server, configure):
+    first, second = server.workers()
+    url = f"postgresql://me@{server.ports['postgres']}/g?connect_timeout=30"
+    configure(no_such_setting=1)
+    kill(first)
+    for _ in range(20):
+        psycopg.connect(url).close()
+        assert requests.get(f"http://{server.ports['http']}/readyz", timeout=30).ok
+
+    kill(second)
+    with pytest.raises(psycopg.OperationalError, match="Connection refused"):
+        psycopg.connect(url)
+    with pytest.raises(OSError, match="in use"):
+        socket.create_server(Address.parse(server.ports["postgres"]))
+
+    def is_back():
+        with suppress(psycopg.OperationalError), psycopg.connect(url):
+            return True
+
+    configure()
+    assert eventually(is_back)
 
 
 def test_no_worker_outlives_a_killed_supervisor(server):
