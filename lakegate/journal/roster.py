@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, fields, replace
+from math import inf
 from typing import Any, NamedTuple
 
 from lakegate.errors import ConfigError
@@ -13,6 +14,7 @@ from lakegate.journal.state import Connection, Database, Definition
 MAX_NODES = 1023
 SILENT_SECONDS = 15
 """One that has not been seen for this long is taken for dead."""
+_OUTAGE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ TABLES = (_NODES, _SEATS)
 class Roster:
     def __init__(self, state: Database) -> None:
         self._state = state
+        self._last_living: set[int] = set()
+        self._looked_at, self._resumed_at = inf, 0.0
 
     def join(self, node: Node) -> Node:
         """Gives it a number. That of a dead one is used last, since it may only have been cut off from the state."""
@@ -70,7 +74,7 @@ class Roster:
         """Says that it is alive, and gives the others that are."""
         with self._state.connected() as connection:
             connection.put(_NODES, [astuple(replace(node, seen_at=time.time()))])
-            return [each for each in _nodes(connection) if each.number != node.number and each.is_alive]
+            return [each for each in self._living(connection) if each.number != node.number]
 
     def leave(self, node: Node) -> None:
         with self._state.writing("roster") as connection:
@@ -82,7 +86,7 @@ class Roster:
     ) -> Mapping[str, Claim]:
         """`revise` is given the claims of the living others, by limit, and no other change can come between."""
         with self._state.writing("seats") as connection:
-            others = {each.number for each in _nodes(connection) if each.number != node and each.is_alive}
+            others = {each.number for each in self._living(connection)} - {node}
             theirs: dict[str, list[Claim]] = {}
             for number, name, *claim in connection.rows(f"SELECT {_SEATS.names} FROM seats"):
                 if number in others:
@@ -91,6 +95,20 @@ class Roster:
             connection.change("DELETE FROM seats WHERE node = ?", [node])
             connection.put(_SEATS, [(node, name, *claim) for name, claim in own.items()])
             return own
+
+    def _living(self, connection: Connection) -> list[Node]:
+        """Nobody is seen while the state is down. So for those that lived before, silence counts from its return."""
+        nodes, now = _nodes(connection), time.time()
+        if now - self._looked_at > _OUTAGE_SECONDS:
+            self._resumed_at = now
+        self._looked_at = now
+        living = [
+            each
+            for each in nodes
+            if each.is_alive or (each.number in self._last_living and replace(each, seen_at=self._resumed_at).is_alive)
+        ]
+        self._last_living = {each.number for each in living}
+        return living
 
 
 def _nodes(connection: Connection) -> list[Node]:
