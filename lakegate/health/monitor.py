@@ -11,6 +11,7 @@ from lakegate.errors import Notice
 from lakegate.gateway import Gateway
 from lakegate.health.findings import Finding
 from lakegate.health.service import Health
+from lakegate.journal import StateError
 from lakegate.lake.table import TableName
 
 log = logging.getLogger(__name__)
@@ -95,6 +96,8 @@ def _keep_looking(gateway: Gateway, loop: asyncio.AbstractEventLoop, stop: threa
                 log.warning("%s", problem)
                 said.add(problem)
             refresh_cautions(gateway)
+        except StateError as error:
+            log.warning("a round of health checks ended early: %s", error.message)
         except Exception:
             if not stop.is_set():
                 log.exception("a round of health checks ended early")

@@ -8,16 +8,13 @@ import ssl
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lakegate.config import Address
 from lakegate.engines.threads import Workers
 from lakegate.errors import LakegateError, State
 from lakegate.journal import Journal, StateError
 from lakegate.journal.roster import Node
-
-if TYPE_CHECKING:
-    pass
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +39,7 @@ class Peers:
         self._answers: dict[str, Callable[..., Any]] = {"roster": self._report}
         self._node: Node | None = None
         self._reporting = asyncio.Lock()
+        self._silent: set[int] = set()
 
     @property
     def siblings(self) -> list[Node]:
@@ -97,8 +95,11 @@ class Peers:
             response = await self._client.post(url, content=json.dumps(arguments), timeout=timeout)
             reply = json.loads(response.raise_for_status().content)
         except httpx2.HTTPError as error:
-            log.warning("the peer at %s did not answer %s: %r", node.address, name, error)
+            if number not in self._silent:
+                log.warning("the peer at %s did not answer %s: %r", node.address, name, error)
+            self._silent.add(number)
             raise Unreachable from None
+        self._silent.discard(number)
         if failure := reply.get("error"):
             raise LakegateError(failure["sqlstate"], failure["message"], detail=failure["detail"], hint=failure["hint"])
         return reply["answer"]
