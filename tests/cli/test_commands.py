@@ -13,9 +13,9 @@ import psycopg
 import pytest
 import requests
 
-from tests.console.conftest import eventually
 from tests.servers import tools
 from tests.servers.process import free_port
+from tests.waiting import eventually
 
 COMMAND = [sys.executable, "-m", "lakegate"]
 

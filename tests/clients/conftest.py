@@ -2,7 +2,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.clients.support import eventually
+from tests.waiting import eventually
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Run client programs, and read what they print."""
 
 import subprocess
-import time
 from pathlib import Path
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -22,11 +21,3 @@ def answers(*command, **options):
         name, _, value = line.partition("\t")
         found.setdefault(name, []).append(value)
     return found
-
-
-def eventually(read):
-    """The journal is written behind the statement's back."""
-    deadline = time.monotonic() + 20
-    while not (value := read()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return value

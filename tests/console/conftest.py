@@ -1,5 +1,4 @@
 import json
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -31,14 +30,6 @@ def token(user):
 def user_config(name, **changes):
     login = {"password": f"{name}'s password", "tokens": [token(name)]}
     return {"name": name, **login, "roles": ROLES[name], "groups": [each["name"] for each in GROUPS], **changes}
-
-
-def eventually(find):
-    deadline = time.monotonic() + 30
-    while not (found := find()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
 
 
 class Site:

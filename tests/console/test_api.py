@@ -7,7 +7,8 @@ import requests
 from lakegate.gateway.credentials import Verifier
 from lakegate.journal import stories
 from lakegate.proxy.api import ENDPOINTS
-from tests.console.conftest import eventually, token, user_config
+from tests.console.conftest import token, user_config
+from tests.waiting import eventually
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -10,8 +10,9 @@ import psycopg
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.conftest import eventually, token, user_config
+from tests.console.conftest import token, user_config
 from tests.servers.browser import chromium
+from tests.waiting import eventually
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 

@@ -12,10 +12,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from lakegate.config.settings import Logging
 from lakegate.journal import logs
-from tests.console.conftest import eventually
 from tests.journal.records import record, trial_of
 from tests.servers import tools
 from tests.servers.process import HOST, free_port, running
+from tests.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "monitoring"

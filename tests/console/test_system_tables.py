@@ -1,7 +1,7 @@
 import pytest
 
-from tests.console.conftest import eventually
 from tests.routing.conftest import rig  # noqa: F401 - a fixture
+from tests.waiting import eventually
 
 
 def test_shapes_and_costs_agree_with_the_journal(site):

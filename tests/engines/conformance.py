@@ -1,6 +1,5 @@
 """The one suite that every engine passes. An engine's test file subclasses `Conformance` and gives it a `subject`."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from tests.answers.compare import ask, difference, statement_files, statements
 from tests.answers.generator import expressions
 from tests.fixtures.gateway import Server
 from tests.servers.process import free_port
+from tests.waiting import eventually
 
 ENDLESS = "SELECT max(a.id * b.id + c.id * d.id) FROM shop.orders a, shop.orders b, shop.orders c, shop.orders d"
 
@@ -40,14 +40,6 @@ class Subject:
     @property
     def hint(self):
         return f" /* engine_hint='{self.engine}' */"
-
-
-def wait_for(condition, patience=60):
-    deadline = time.monotonic() + patience
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 def run_all(subject, oracle, suite, user):
@@ -109,7 +101,7 @@ class Conformance:
         sql = f"SELECT a.id, b.id, c.id FROM shop.orders a, shop.orders b, shop.orders c WHERE a.status <> '{mark}'"
         with connection.transaction(), connection.cursor("rows") as cursor:
             assert len(cursor.execute(sql).fetchmany(1000)) == 1000
-        wait_for(lambda: not subject.is_running(mark))
+        eventually(lambda: not subject.is_running(mark))
         assert connection.execute("SELECT count(*) FROM shop.edges").fetchall() == [(8,)]
 
     @pytest.mark.parametrize("how", ["cancel", "disconnect", "timeout"])
@@ -118,14 +110,14 @@ class Conformance:
         connection.execute(f"SET statement_timeout = {3000 if how == 'timeout' else 0}")
         connection.pgconn.send_query(f"{ENDLESS} WHERE a.status <> '{mark}'{subject.hint}".encode())
         if how != "timeout":
-            wait_for(lambda: subject.is_running(mark))
+            eventually(lambda: subject.is_running(mark))
         if how == "cancel":
             connection.cancel_safe()
         if how != "disconnect":
-            wait_for(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
+            eventually(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
             assert connection.pgconn.get_result().error_field(psycopg.pq.DiagnosticField.SQLSTATE) == b"57014"
         connection.close()
-        wait_for(lambda: not subject.is_running(mark))
+        eventually(lambda: not subject.is_running(mark))
         assert subject.server.rows("SELECT count(*) FROM shop.edges" + subject.hint) == [(8,)]
 
     @pytest.mark.parametrize(
@@ -156,7 +148,7 @@ class Conformance:
         sql = f"SELECT count(*) FROM shop.users WHERE name <> '{mark}' /* agent_id='planner' */"
         with subject.server.connect("shop", "marie") as connection:
             connection.execute(sql + subject.hint)
-        told = wait_for(lambda: subject.told(mark))
+        told = eventually(lambda: subject.told(mark))
         assert "marie" in told
         assert "planner" in told
 

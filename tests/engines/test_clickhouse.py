@@ -15,9 +15,10 @@ from lakegate.engines.clickhouse.literals import quote
 from lakegate.errors import LakegateError
 from lakegate.lake.locations import AllowedLocations
 from tests.answers.compare import ask
-from tests.engines.conformance import ENDLESS, Conformance, Subject, differences, run_all, wait_for
+from tests.engines.conformance import ENDLESS, Conformance, Subject, differences, run_all
 from tests.fixtures.gateway import running_gateway
 from tests.fixtures.shop import GUARDS
+from tests.waiting import eventually
 
 TRAPS = Path(__file__).with_name("clickhouse_traps.sql").read_text().splitlines()[1:]
 HINT = " /* engine_hint='columnar' */"
@@ -108,9 +109,9 @@ def test_a_crash_fails_its_statement_and_no_later_one(subject):
     engine = subject.server.gateway.engines["columnar"]
     with closing(subject.server.connect()) as connection:
         connection.pgconn.send_query(f"{ENDLESS} WHERE a.status <> 'doomed'{HINT}".encode())
-        wait_for(lambda: is_running(engine, "doomed"))
+        eventually(lambda: is_running(engine, "doomed"))
         os.kill(engine.backend._process.child.pid, signal.SIGKILL)
-        wait_for(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
+        eventually(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
         assert b'engine "columnar" has stopped' in connection.pgconn.get_result().error_message
     assert subject.server.rows("SELECT count(*) FROM shop.edges" + HINT) == [(8,)]
 

@@ -15,9 +15,9 @@ from lakegate.engines import EngineSetup
 from lakegate.engines.postgres import Postgres
 from lakegate.errors import ConfigError, EngineDown
 from tests.answers.compare import ask
-from tests.engines.conformance import wait_for
 from tests.servers.pgbouncer import pgbouncer_server
 from tests.servers.postgres import postgres_server
+from tests.waiting import eventually
 
 TABLES = {"crm.*": "public.*"}
 RULES = """
@@ -90,7 +90,7 @@ def database(files):
             for name, value in (settings | {"ssl": "on"}).items():
                 connection.execute(f"ALTER SYSTEM SET {name} = '{value}'")
             connection.execute("SELECT pg_reload_conf()")
-            wait_for(lambda: connection.execute("SHOW ssl").fetchone() == ("on",))
+            eventually(lambda: connection.execute("SHOW ssl").fetchone() == ("on",))
         yield server
 
 
@@ -155,9 +155,9 @@ def test_through_pgbouncer_nothing_is_left_in_the_servers_session(database, serv
                 assert rows == [([n, 0],) for n in range(least + 1, 3001)]
         with closing(server.connect()) as connection:
             connection.pgconn.send_query(b"SELECT * FROM crm.slow")
-            wait_for(lambda: watcher.execute(SLEEPERS).rowcount)
+            eventually(lambda: watcher.execute(SLEEPERS).rowcount)
             connection.cancel_safe()
-            wait_for(lambda: not watcher.execute(SLEEPERS).rowcount)
+            eventually(lambda: not watcher.execute(SLEEPERS).rowcount)
         left = "SELECT current_setting('search_path'), count(*) FROM pg_prepared_statements"
         with pooler.connect() as connection:
             assert connection.execute(left).fetchall() == [('"$user", public', 0)]
@@ -179,12 +179,12 @@ def test_the_pool_survives_a_restart(database, serve_mapped):
         assert ask(connection, "SELECT count(*) FROM crm.numbers").rows == [("3000",)]
         with ThreadPoolExecutor(1) as pool, database.connect() as watcher:
             fetch = pool.submit(ask, connection, "SELECT * FROM crm.slow /* engine_hint='local' */")
-            wait_for(lambda: watcher.execute(SLEEPERS).rowcount)
+            eventually(lambda: watcher.execute(SLEEPERS).rowcount)
             os.kill(watcher.info.backend_pid, signal.SIGQUIT)
             assert 'engine "ops" lost its connection' in fetch.result().message
         assert server.gateway.fleet.members["local"]._failures == 0
-        wait_for(lambda: _answers(database))
-        assert wait_for(lambda: ask(connection, "SELECT count(*) FROM crm.numbers").rows) == [("3000",)]
+        eventually(lambda: _answers(database))
+        assert eventually(lambda: ask(connection, "SELECT count(*) FROM crm.numbers").rows) == [("3000",)]
 
 
 def test_a_server_that_goes_silent_is_given_up_on(database):

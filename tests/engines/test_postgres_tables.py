@@ -12,10 +12,10 @@ import pytest
 from lakegate.cli.check import run_checks
 from lakegate.errors import ConfigError
 from tests.answers.compare import ask
-from tests.engines.conformance import wait_for
 from tests.fixtures.gateway import running_gateway
 from tests.servers import tools
 from tests.servers.process import free_port
+from tests.waiting import eventually
 
 SCHEMA = """
 CREATE TABLE accounts (id int PRIMARY KEY, name text NOT NULL, region char(2), ssn text, email varchar(60));
@@ -106,7 +106,7 @@ def test_a_statement_on_mapped_tables_runs_in_postgresql_and_is_never_cached(ser
     source.execute("UPDATE more.events SET note = 'changed' WHERE day = 1")
     assert server.rows(sql) == [("changed",)]
     recorded = "SELECT engine, cached, scanned_bytes > 0 FROM lakegate.queries WHERE sql = %s"
-    assert wait_for(lambda: server.rows(recorded, [sql])[1:]) == [("ops", False, True)]
+    assert eventually(lambda: server.rows(recorded, [sql])[1:]) == [("ops", False, True)]
 
 
 def test_a_join_with_the_lake_fetches_only_what_it_needs(server):
@@ -272,11 +272,11 @@ def test_explain_fetches_nothing_and_a_cancel_stops_a_fetch(server, source):
     assert "Scan more.slow: mapped to engine ops" in str(server.rows(f"EXPLAIN {sql}"))
     with closing(server.connect()) as connection:
         connection.pgconn.send_query(sql.encode())
-        wait_for(lambda: is_at_work(source, "slow"))
+        eventually(lambda: is_at_work(source, "slow"))
         connection.cancel_safe()
-        wait_for(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
+        eventually(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
         assert connection.pgconn.get_result().error_field(psycopg.pq.DiagnosticField.SQLSTATE) == b"57014"
-    wait_for(lambda: not is_at_work(source, "slow"))
+    eventually(lambda: not is_at_work(source, "slow"))
 
 
 def test_a_name_that_is_also_in_the_lake_is_an_error(serve, source, shop_catalog, tmp_path, capsys):

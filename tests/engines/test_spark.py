@@ -20,12 +20,13 @@ from lakegate.engines.spark.operation import Operation
 from lakegate.errors import EngineDown, Unsupported
 from tests.answers.compare import ask
 from tests.engines import conformance
-from tests.engines.conformance import Conformance, Subject, wait_for
+from tests.engines.conformance import Conformance, Subject
 from tests.fixtures import shop
 from tests.fixtures.gateway import running_gateway
 from tests.servers.process import HOST
 from tests.servers.spark import spark_server
 from tests.servers.tunnel import tunnel
+from tests.waiting import eventually
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
 
@@ -336,8 +337,8 @@ def test_a_statement_cancelled_in_spark_is_not_tried_elsewhere(server, spark):
         connection.pgconn.send_query(
             f"{conformance.ENDLESS} WHERE a.status <> '{mark}' /* engine_hint='big' */".encode()
         )
-        wait_for(lambda: is_running(spark, mark))
+        eventually(lambda: is_running(spark, mark))
         client = server.gateway.engines["big"].product_client
         client.call("Interrupt", client.session(), interrupt_type="INTERRUPT_TYPE_TAG", operation_tag="user=tester")
-        wait_for(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
+        eventually(lambda: connection.pgconn.consume_input() or not connection.pgconn.is_busy())
         assert connection.pgconn.get_result().error_field(psycopg.pq.DiagnosticField.SQLSTATE) == b"57014"

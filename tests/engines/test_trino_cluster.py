@@ -5,11 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.engines.conformance import Conformance, wait_for
+from tests.engines.conformance import Conformance
 from tests.engines.test_trino import subject_of
 from tests.fixtures.gateway import running_gateway
 from tests.fixtures.shop import fill_lake, settings_with_trino
 from tests.servers.trino import trino_server
+from tests.waiting import eventually
 
 pytestmark = pytest.mark.heavy
 JOIN = "SELECT country, sum(total) FROM shop.orders o JOIN shop.users u ON u.id = o.user_id GROUP BY 1 ORDER BY 1"
@@ -55,11 +56,11 @@ class TestKilled:
         with ThreadPoolExecutor(4) as pool:
             clients = [pool.submit(keep_asking) for _ in range(4)]
             try:
-                wait_for(lambda: count("engine = 'cluster'") >= 8)
+                eventually(lambda: count("engine = 'cluster'") >= 8)
                 trino.processes[victim == "worker"].kill()
-                wait_for(lambda: count("engine = 'local' AND moved_from IS NOT NULL"), patience=120)
+                eventually(lambda: count("engine = 'local' AND moved_from IS NOT NULL"), patience=120)
                 before = count("true")
-                wait_for(lambda: count("true") >= before + 20, patience=120)
+                eventually(lambda: count("true") >= before + 20, patience=120)
             finally:
                 stop.set()
             assert [each.result() for each in clients] == [None] * 4

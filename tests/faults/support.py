@@ -1,7 +1,7 @@
 import psycopg
 import pytest
 
-from tests.fronts.drivers import eventually
+from tests.waiting import eventually
 
 
 def fails(connection, sql, *sqlstates):

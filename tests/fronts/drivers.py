@@ -7,7 +7,7 @@ import pymysql
 import trino
 from adbc_driver_flightsql import dbapi as adbc
 
-from tests.clients.support import eventually
+from tests.waiting import eventually
 
 LISTEN = dict.fromkeys(("postgres", "http", "mysql", "flight", "trino"), "127.0.0.1:0")
 HEADER = "adbc.flight.sql.rpc.call_header."

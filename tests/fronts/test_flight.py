@@ -12,7 +12,8 @@ import pytest
 
 from lakegate.proxy.flight import messages
 from tests.fixtures.shop import tables
-from tests.fronts.drivers import LISTEN, SLOW, eventually, flight, recorded, rows, wait_until_running
+from tests.fronts.drivers import LISTEN, SLOW, flight, recorded, rows, wait_until_running
+from tests.waiting import eventually
 
 MANY = "SELECT o.id, u.id AS other, g FROM shop.orders o, shop.users u, generate_series(1, 20) g"
 

@@ -8,7 +8,8 @@ import pytest
 import requests
 from trino.exceptions import TrinoUserError
 
-from tests.fronts.drivers import LISTEN, SLOW, eventually, recorded, rows, trino_http
+from tests.fronts.drivers import LISTEN, SLOW, recorded, rows, trino_http
+from tests.waiting import eventually
 
 MANY = "SELECT o.id, u.id, repeat_ FROM shop.orders o, shop.users u, (VALUES 1, 2, 3, 4) v(repeat_)"
 

@@ -96,11 +96,3 @@ def ward(local_catalog, serve, maintainer):
 def shop(local_catalog, tmp_path):
     with ExitStack() as stack:
         yield Shop(local_catalog, tmp_path, stack)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found

@@ -11,9 +11,9 @@ import pytest
 
 from lakegate.health.service import Health
 from lakegate.lake.storage import TableFiles
-from tests.health.conftest import eventually
 from tests.lake.support import local
 from tests.maintenance.conftest import read_until
+from tests.waiting import eventually
 
 POSITIVE = {"type": "range", "column": "id", "min": 0}
 CRITICAL = {"checks": [POSITIVE | {"severity": "critical"}]}

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.clients.support import eventually, run
+from tests.clients.support import run
 from tests.mcp.support import bridge, connect, journal, url_of
 from tests.servers import clients
+from tests.waiting import eventually
 
 TOOLS = [
     *("list_catalogs", "list_schemas", "list_tables", "search_tables", "describe_table"),

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from lakegate.proxy.mcp import handles
-from tests.clients.support import eventually
 from tests.mcp.support import approve, connect, journal, users
+from tests.waiting import eventually
 
 FOR_EVER = "SELECT pg_sleep(600)"
 IDS = "SELECT id FROM shop.orders"

@@ -2,12 +2,12 @@
 
 import struct
 import threading
-import time
 
 import psycopg
 import pytest
 
 from tests.postgres.wire import Wire, outline, query
+from tests.waiting import eventually
 
 ENDLESS = "SELECT sum(sqrt(a.id + b.id + c.id + d.id)) FROM shop.orders a, shop.orders b, shop.orders c, shop.orders d"
 HUGE = "SELECT a.id, b.meta FROM shop.orders a, shop.orders b, shop.orders c"
@@ -18,13 +18,6 @@ def server(shop_catalog, serve):
     """The engine runs one statement at a time, so the next one is answered only if the last has really stopped."""
     engines = [{"name": "local", "type": "duckdb", "max_concurrency": 1}]
     return serve(shop_catalog, engines=engines, limits={"stalled_reader_timeout": "500ms"})
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def is_running(server):
@@ -38,7 +31,7 @@ def journal(server, sql):
 @pytest.mark.parametrize("sql", [ENDLESS, "SELECT pg_sleep(1000)"])
 def test_cancel(server, sql):
     with server.connect() as connection:
-        threading.Thread(target=lambda: (wait_until(lambda: is_running(server)), connection.cancel_safe())).start()
+        threading.Thread(target=lambda: (eventually(lambda: is_running(server)), connection.cancel_safe())).start()
         with pytest.raises(psycopg.errors.QueryCanceled, match="user request"):
             connection.execute(sql)
         assert connection.execute("SELECT count(*) FROM shop.users").fetchone() == (200,)
@@ -55,7 +48,7 @@ def test_a_cancel_between_statements_or_with_the_wrong_key_does_nothing(server):
 
         cancel(key)
         client.socket.sendall(query("SELECT pg_sleep(0.5)"))
-        wait_until(lambda: is_running(server))
+        eventually(lambda: is_running(server))
         cancel(key[:-1] + bytes([key[-1] ^ 1]))
         assert ("C", b"SELECT 1\0") in client.exchange()
 
@@ -79,26 +72,26 @@ def test_a_client_cannot_lift_the_servers_timeout(shop_catalog, serve):
 def test_disconnect(server):
     with Wire(*server.postgres) as client:
         client.socket.sendall(query(ENDLESS))
-        wait_until(lambda: is_running(server))
+        eventually(lambda: is_running(server))
     assert journal(server, ENDLESS) == [("cancelled", 0)]
-    wait_until(lambda: not server.gateway.sessions)
+    eventually(lambda: not server.gateway.sessions)
 
 
 def test_a_stalled_reader_stops_the_engine_and_is_dropped(server):
     with Wire(*server.postgres) as client:
         client.socket.sendall(query(HUGE))
-        wait_until(lambda: journal(server, HUGE))
+        eventually(lambda: journal(server, HUGE))
         ((status, rows),) = journal(server, HUGE)
     assert status == "cancelled"
     assert 0 < rows < 2_000_000  # of 27 thousand million
-    wait_until(lambda: not is_running(server))
+    eventually(lambda: not is_running(server))
 
 
 def test_a_cursor_reads_little_and_closing_it_frees_the_engine(server):
     with server.connect(autocommit=False) as connection, connection.cursor("c") as cursor:
         assert len(cursor.execute(HUGE).fetchmany(10)) == 10
         assert is_running(server)
-    wait_until(lambda: not is_running(server))
+    eventually(lambda: not is_running(server))
 
 
 def test_an_error_in_mid_stream_follows_the_rows_already_sent(shop):

@@ -8,8 +8,8 @@ import pytest
 
 from lakegate.gateway.routing.bars import Bar
 from lakegate.journal import roster
-from tests.fronts.drivers import eventually
 from tests.routing.conftest import rig  # noqa: F401
+from tests.waiting import eventually
 
 COUNT = "SELECT count(*) FROM shop.users"
 

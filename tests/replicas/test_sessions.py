@@ -15,8 +15,9 @@ import requests
 
 from lakegate.gateway.peers.trust import mutual_tls
 from lakegate.proxy.flight import messages
-from tests.fronts.drivers import eventually, mysql, rows
+from tests.fronts.drivers import mysql, rows
 from tests.mcp.support import TOKENS, connect, users
+from tests.waiting import eventually
 
 SLEEP = "SELECT pg_sleep(600)"
 MANY = "SELECT o.id * 1000 + u.id FROM shop.orders o, shop.users u"

@@ -18,7 +18,8 @@ import pytest
 import requests
 
 from lakegate.config import Address
-from tests.fronts.drivers import LISTEN, eventually
+from tests.fronts.drivers import LISTEN
+from tests.waiting import eventually
 
 SERVE = [sys.executable, "-m", "lakegate", "serve"]
 

@@ -8,8 +8,8 @@ import pytest
 
 from lakegate.config.routing import Queue
 from lakegate.gateway.routing.admission import Admission, Place, Ticket, TurnedAway
-from tests.engines.conformance import wait_for
 from tests.fixtures.shop import GUARDS
+from tests.waiting import eventually
 
 ONE = {"max_concurrency": 1}
 SPARE = {"engines": ["a"], "overflow": "spare"}
@@ -22,7 +22,7 @@ def line_up(lake, users, engine="a", **options):
     for user in users:
         before = member.load
         asked.append(lake.ask_aside(user=user, **options))
-        wait_for(lambda before=before: member.load > before)
+        eventually(lambda before=before: member.load > before)
     return asked
 
 
@@ -65,7 +65,7 @@ def test_whoever_has_fewest_running_goes_first(rig):
     lake.a.hold()
     asked = line_up(lake, "xxxy")
     lake.a.gate.release()
-    assert wait_for(lambda: lake.a.started[2:]) == ["y"]
+    assert eventually(lambda: lake.a.started[2:]) == ["y"]
     finish(lake, asked)
 
 
@@ -140,10 +140,10 @@ def test_a_client_that_leaves_gives_up_its_place(rig):
     connections = [lake.server.connect() for _ in range(2)]
     for count, connection in enumerate(connections, 1):
         connection.pgconn.send_query(b"SELECT count(*) FROM shop.edges")
-        wait_for(lambda count=count: lake.fleet.members["a"].load == count)
+        eventually(lambda count=count: lake.fleet.members["a"].load == count)
     for connection in reversed(connections):
         connection.close()
-    wait_for(lambda: lake.fleet.members["a"].load == 0 == lake.a.at_work)
+    eventually(lambda: lake.fleet.members["a"].load == 0 == lake.a.at_work)
     finish(lake, line_up(lake, "x"))
 
 
@@ -153,7 +153,7 @@ def test_an_unread_cursor_lends_its_place(rig):
         assert len(cursor.execute(LONG).fetchmany(10)) == 10
         assert connection.execute("SELECT count(*) FROM shop.edges").fetchall() == [(8,)]
         assert len(cursor.fetchmany(100_000)) == 100_000
-    wait_for(lambda: lake.fleet.members["a"].load == 0)
+    eventually(lambda: lake.fleet.members["a"].load == 0)
 
 
 def test_overflow_uses_the_second_groups_engines_within_its_limit(rig):
@@ -162,7 +162,7 @@ def test_overflow_uses_the_second_groups_engines_within_its_limit(rig):
     lake.b.hold()
     asked = line_up(lake, "x") + line_up(lake, "y", "b") + line_up(lake, "z")
     lake.b.gate.release()
-    wait_for(lambda: lake.b.started == ["y", "z"])
+    eventually(lambda: lake.b.started == ["y", "z"])
     finish(lake, asked)
     assert lake.recorded("engine, router, group_name") == [("a", "default", "g"), *[("b", "overflow", "g")] * 2]
 
@@ -183,7 +183,7 @@ def test_a_reload_that_raises_a_limit_lets_waiters_in_and_stops_nobody(rig):
     asked = line_up(lake, "xyz")
     changes = {"max_concurrency": 2, "queue": {"max_length": 1}}
     lake.server.reload(groups=[{"name": "g", "routers": ["hint", "adaptive"], **changes}])
-    wait_for(lambda: lake.a.started == ["x", "y"])
+    eventually(lambda: lake.a.started == ["x", "y"])
     with pytest.raises(psycopg.errors.InsufficientResources, match="max_length is 1"):
         lake.ask(user="z")
     finish(lake, asked)

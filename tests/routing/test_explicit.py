@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from lakegate.errors import ConfigError
-from tests.engines.conformance import wait_for
+from tests.waiting import eventually
 
 ON_B = " /* engine_hint='b' */"
 EDGES, ORDERS = "SELECT count(id) FROM shop.edges", "SELECT max(status), max(total) FROM shop.orders"
@@ -112,7 +112,7 @@ def test_each_statements_cost_is_recorded(rig):
 def test_explain_says_why_an_engine_is_left_out(rig):
     lake = rig(settings={"routing": {"health": {"interval": "10ms"}}})
     lake.a.is_down = True
-    wait_for(lambda: lake.fleet.members["a"].down)
+    eventually(lambda: lake.fleet.members["a"].down)
     ((report,),) = lake.ask(f"EXPLAIN (FORMAT JSON) {EDGES}")
     route = (json.loads(report) if isinstance(report, str) else report)["route"]
     assert (route["engine"], route["confidence"]) == ("b", 1)

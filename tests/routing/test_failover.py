@@ -5,8 +5,8 @@ import pytest
 import requests
 
 from lakegate.errors import LakegateError, Unsupported
-from tests.engines.conformance import wait_for
 from tests.routing.test_admission import line_up
+from tests.waiting import eventually
 
 MANY = "SELECT a.id * 100 + b.id FROM shop.orders a, shop.users b WHERE b.id <= 50 ORDER BY 1"
 QUICK_CHECKS = {"routing": {"health": {"interval": "20ms"}, "trials": {"enabled": False}}}
@@ -103,7 +103,7 @@ def test_a_rule_that_forbids_fallback_keeps_a_statement_from_the_overflow_group(
     spare = {"overflow": "spare", "others": [{"name": "spare", "engines": ["b"]}]}
     lake = rig(engines=["a"], routers=routers, settings=QUICK_CHECKS, **spare)
     lake.a.is_down = True
-    wait_for(lambda: lake.fleet.members["a"].down)
+    eventually(lambda: lake.fleet.members["a"].down)
     with pytest.raises(psycopg.errors.SystemError, match='"a" cannot be reached'):
         lake.ask(user="ann")
     assert lake.ask(user="bo", options="-c engine_hint=a") == [(8,)]  # this group ignores hints
@@ -121,7 +121,7 @@ def test_the_breaker_opens_and_closes(rig):
     ]
     assert 'lakegate_engine_up{engine="a"} 0.0' in requests.get(f"http://{lake.server.http}/metrics", timeout=10).text
     lake.a.is_down = False
-    wait_for(lambda: not lake.fleet.members["a"].down)
+    eventually(lambda: not lake.fleet.members["a"].down)
     lake.ask()
     assert lake.recorded("engine, router")[-1] == ("a", "default")
 
@@ -129,7 +129,7 @@ def test_the_breaker_opens_and_closes(rig):
 def test_a_health_check_finds_the_fault_before_a_user_does(rig):
     lake = rig(settings=QUICK_CHECKS)
     lake.a.is_down = True
-    wait_for(lambda: lake.fleet.members["a"].down)
+    eventually(lambda: lake.fleet.members["a"].down)
     assert lake.ask() == [(8,)]
     with pytest.raises(psycopg.errors.SystemError, match='"a" cannot be reached') as refusal:
         lake.ask(options="-c engine_hint=a")

@@ -9,8 +9,8 @@ import pytest
 from lakegate.errors import LakegateError, Unsupported
 from lakegate.gateway.routing.budget import Budget
 from lakegate.sql.values.arrow import Batch
-from tests.engines.conformance import wait_for
 from tests.fixtures.gateway import running_gateway
+from tests.waiting import eventually
 
 TRIAL = "lakegate-trial"
 SUM = "SELECT sum(id) FROM shop.orders WHERE id <= 100"
@@ -21,7 +21,7 @@ def off_by_one(batch):
 
 
 def settle(lake):
-    wait_for(lambda: not lake.fleet.trials.pending)
+    eventually(lambda: not lake.fleet.trials.pending)
     return lake.server.rows("SELECT engine, outcome FROM lakegate.trials ORDER BY started_at")
 
 
@@ -155,9 +155,9 @@ def test_a_trial_gives_way_to_a_user(rig):
     lake.a.delay = 0.5  # so that the trial is given time
     lake.b.hold()
     lake.ask(SUM)
-    wait_for(lambda: lake.b.started)
+    eventually(lambda: lake.b.started)
     asked = lake.ask_aside(user="ann", options="-c engine_hint=b")
-    wait_for(lambda: lake.b.started == [TRIAL, "ann"] and lake.b.at_work == 1)
+    eventually(lambda: lake.b.started == [TRIAL, "ann"] and lake.b.at_work == 1)
     lake.b.gate.release(10)
     assert asked.result(30) == [(8,)]
     assert settle(lake) == [("b", "gave way"), ("b", "agreed")]
@@ -218,7 +218,7 @@ def test_evidence_and_bars_survive_a_restart(rig, shop_catalog, tmp_path):
         server.gateway.engines["a"].delay, server.gateway.engines["b"].falsify = 0.1, off_by_one
         for _ in range(15):
             server.rows(SUM)
-        wait_for(lambda: not server.gateway.fleet.trials.pending)
+        eventually(lambda: not server.gateway.fleet.trials.pending)
     with running_gateway(tmp_path, settings) as server:
         plan = "\n".join(line for (line,) in server.rows(f"EXPLAIN {SUM}"))
     assert "Route: engine c, by the adaptive router" in plan
@@ -230,6 +230,6 @@ def test_only_admins_see_the_evidence_and_users_their_own_trials(rig):
     users[-1]["roles"] = ["admin"]
     lake = rig(trials=True, settings={"users": users})
     lake.ask(SUM, "ann", password="secret")
-    wait_for(lambda: not lake.fleet.trials.pending)
+    eventually(lambda: not lake.fleet.trials.pending)
     counts = "SELECT (SELECT count(*) FROM lakegate.routes), (SELECT count(*) FROM lakegate.trials)"
     assert [lake.ask(counts, user["name"], password="secret") for user in users] == [[(0, 1)], [(0, 0)], [(2, 1)]]

@@ -1,7 +1,7 @@
 import psycopg
 import pytest
 
-from tests.clients.support import eventually
+from tests.waiting import eventually
 
 RELATIONS = """SELECT table_schema || '.' || table_name FROM information_schema.tables
 WHERE table_schema NOT IN ('pg_catalog', 'information_schema', 'lakegate') ORDER BY 1"""

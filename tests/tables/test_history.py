@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.clients.support import eventually
 from tests.tables.support import column, fails, notices_of, rows
+from tests.waiting import eventually
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,8 @@ from contextlib import closing
 import pyarrow.parquet as pq
 import pytest
 
-from tests.clients.support import eventually
 from tests.tables.support import column, fails, notices_of, rows
+from tests.waiting import eventually
 from tests.writes.support import live_files, stray_files
 
 EVENTS = """SELECT i AS id, 'kind' || i % 3 AS kind, TIMESTAMP '2024-01-31' + i * INTERVAL '12 hours' AS at

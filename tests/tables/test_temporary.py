@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.clients.support import eventually
 from tests.tables.support import RELATIONS, column, fails, rows
+from tests.waiting import eventually
 from tests.writes.support import OPEN
 
 NOISE = "SELECT md5(i::text) || md5((-i)::text) AS noise FROM generate_series(1, {}) i"

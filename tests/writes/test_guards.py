@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from tests.clients.support import eventually
+from tests.waiting import eventually
 from tests.writes.support import OPEN, load, stray_files
 
 COLUMNS = "id int not null, tenant text, note text, email text, card text, ssn text, pay int"

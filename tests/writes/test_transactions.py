@@ -6,8 +6,8 @@ import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.exceptions import CommitFailedException
 
-from tests.clients.support import eventually
 from tests.postgres.wire import FLUSH, SYNC, Wire, bind, execute, outline, parse
+from tests.waiting import eventually
 from tests.writes.support import OPEN, live_files, stray_files
 
 COLUMNS = "id int not null, name text"
