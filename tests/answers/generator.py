@@ -145,3 +145,10 @@ class _Grammar:
         if roll < 0.05:
             return f"NULL::{_TYPES.get(kind, kind)}"
         return self._chance.choice(columns.split()) if columns and roll < 0.6 else self._one_of(_CONSTANTS[kind])
+
+
+def nested(form, innermost, depth):
+    """`form` around itself, where it has a #."""
+    for _ in range(depth):
+        innermost = form.replace("#", innermost)
+    return innermost

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from tests.answers.compare import ask, difference, statement_files, statements
-from tests.answers.generator import expressions
+from tests.answers.generator import expressions, nested
 from tests.fixtures.gateway import running_gateway
 
 GUARDS = ["read_only", {"type": "cost_estimate", "max_scanned_bytes": "1GB"}]
@@ -17,7 +17,20 @@ NUMBERS = ", ".join(map(str, range(-300, 29_700, 3)))
 EMAILS = ", ".join(f"'person{number}@mail.example'" for number in range(0, 3000, 3))
 PAIRS = ", ".join(f"({number}, 'row {number % 7}')" for number in range(1200, 0, -1))
 ODD_PAIRS = r"""(-1, 'O''Neil'), (NULL, NULL), (2, ''), (3, '"\ 李😀'), (4, 'null'), (5, E'\n\x01'), (6, '[1]')"""
+KEYS = ", ".join(f"({number}, {number % 4})" for number in range(-100, 500))
+DAYS = nested("date_trunc('day', # + interval '25 hours')", "to_timestamp(nullif(id, 3) * 9999)", 25)
+THIRDS = nested("(# / 1.01)::int", "nullif(id, 3)", 25)
+OPERANDS = nested("(# = ANY (ARRAY[i = 0, id = 2]))", "(id > 3)", 25)
 LONG = {
+    "keys": f"SELECT id FROM shop.orders WHERE (id, quantity) IN ({KEYS}) ORDER BY 1",
+    "null keys": f"SELECT id, (id, i) IN ({KEYS}), (id, i) NOT IN ({KEYS}, (NULL, 0)) FROM shop.edges ORDER BY 1",
+    "terms": f"SELECT id FROM shop.edges WHERE {' AND '.join(f'i <> {number}' for number in range(1, 300))} ORDER BY 1",
+    "guarding terms": f"SELECT count(*) FROM shop.orders WHERE {'id = 2 OR ' * 300} 9 / (id - 2) > 0",
+    "nested times": f"SELECT {DAYS}, count(*) FROM shop.orders WHERE id < 30 GROUP BY {DAYS} ORDER BY 1",
+    "nested quotients": f"SELECT sum({THIRDS}), {THIRDS.replace('id', '(SELECT 77)')} FROM shop.orders",
+    "nested operands": f"SELECT id, {OPERANDS} FROM shop.edges ORDER BY 1",
+    "nested arrays": f"SELECT id, {nested('((id > 1) = ANY (ARRAY[#]))', 'i = 0', 25)} FROM shop.edges ORDER BY 1",
+    "nested nullif": f"SELECT {nested('nullif(#, quantity)', 'id', 10)} FROM shop.orders WHERE id < 9 ORDER BY id",
     "sum": f"SELECT {' + '.join(['id - quantity'] * 400)} FROM shop.orders WHERE id = 2",
     "numbers": f"SELECT id IN ({NUMBERS}), count(*) FROM shop.orders GROUP BY 1 ORDER BY 1",
     "texts": f"SELECT count(*) FROM shop.users WHERE email NOT IN ({EMAILS}) AND name IN ({EMAILS}, 'O''Neil', '李雷')",

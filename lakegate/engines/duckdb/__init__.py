@@ -10,8 +10,8 @@ from pydantic import Field
 
 from lakegate.config import Bytes, Count, Settings, format_bytes, validate
 from lakegate.engines import EngineSetup, Translation
-from lakegate.engines.duckdb.forms import MACROS
 from lakegate.engines.duckdb.lending import Lender
+from lakegate.engines.duckdb.macros import MACROS
 from lakegate.engines.duckdb.remote import PROTOCOL, RemoteFiles
 from lakegate.engines.duckdb.routines import Routines
 from lakegate.engines.duckdb.scans import ScanWriter

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 
 from lakegate.engines.duckdb.errors import MARK
 from lakegate.engines.duckdb.literals import type_name
+from lakegate.engines.duckdb.macros import call_macro
+from lakegate.sql.folding import folder
 from lakegate.sql.keywords import quote_text
-from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input
+from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref
 from lakegate.sql.types import INTERVAL, MAX_PRECISION, decimal
 from lakegate.sql.writer import STANDARD_CALLS, Form, same_name
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from lakegate.engines.duckdb.dialect import DuckDBWriter
 
 _NARROW_DIGITS = 18
+_MANY_TERMS = 200
+_COMPARISONS = ("=", "<>", "<", "<=", ">", ">=", "distinct", "in")
 _PLAIN_KEY = re.compile(r"[\w ]+")
 _DATE, _CLOCK = r"[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}", r"[ T][0-9]{2}:[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
 # Text in these forms means the same to both; any other goes to PostgreSQL's rules, in Python.
@@ -28,13 +32,17 @@ _PLAIN_TEXT = {
 }
 
 
+def _macro(name: str) -> Form:
+    return lambda writer, call: call_macro(name, *map(writer.expr, call.args))
+
+
 def _cast(writer: "DuckDBWriter", call: Call) -> str | None:
     source, target = call.args[0].type, call.type
     if source.may_be_nan and (target.precision or (source.name == "float4" and target.is_approximate)):
         # PostgreSQL takes a float for the decimal that it is sure to hold.
         return writer.apply(f"printf('%.{6 if source.name == 'float4' else 15}g', {{0}})::{{type}}", call)
     if source.is_approximate and target.is_integer:
-        return writer.apply("round(settle({0}))::{type}", call)
+        return f"round({call_macro('settle', writer.expr(call.args[0]))})::{type_name(target)}"
     return writer.apply("{0}" if type_name(source) == type_name(target) else "{0}::{type}", call)
 
 
@@ -92,6 +100,22 @@ def _comparison(op: str) -> Form:
         return writer.apply(STANDARD_CALLS[op], call)
 
     return write
+
+
+def _connective(writer: "DuckDBWriter", call: Call) -> str | None:
+    """DuckDB would take time by the square of the terms to make scan filters of them, and cannot be stopped in that."""
+    text = writer.apply(STANDARD_CALLS[call.op], call)
+    return f"coalesce({text}, NULL)" if len(call.args) > _MANY_TERMS and _is_plain_test(call) else text
+
+
+def _is_plain_test(expr: Expr) -> bool:
+    """Of columns against constants. It joins no tables, and no term of it keeps another from failing."""
+    if not isinstance(expr, Call):
+        return isinstance(expr, Ref)
+    if expr.op in ("and", "or", "not"):
+        return all(map(_is_plain_test, expr.args))
+    column, *others = expr.args or (None,)
+    return expr.op in (*_COMPARISONS, "is_null") and isinstance(column, Ref) and all(map(folder, others))
 
 
 def _parse(writer: "DuckDBWriter", call: Call) -> str | None:
@@ -156,12 +180,14 @@ def _row(writer: "DuckDBWriter", call: Call) -> str:
 
 CALLS: dict[str, Form] = {
     **STANDARD_CALLS,
-    **{op: _comparison(op) for op in ("=", "<>", "<", "<=", ">", ">=", "distinct", "in")},
-    **same_name("span settle abs ceil floor trunc round cbrt sqrt exp ln log10 power random"),
+    **{op: _comparison(op) for op in _COMPARISONS},
+    **same_name("abs ceil floor trunc round cbrt sqrt exp ln log10 power random"),
     **same_name("sin cos tan asin acos atan atan2 sinh cosh tanh"),
     **same_name("lower ascii starts_with translate md5 chr repeat replace substring left right lpad rpad split_part"),
     **same_name("ltrim rtrim concat_ws isfinite age year quarter month day hour minute isodow week"),
     **dict.fromkeys(("greatest", "least"), _extreme),
+    **{name: _macro(name) for name in ("span", "settle", "utc_clock", "utc_instant")},
+    **dict.fromkeys(("and", "or"), _connective),
     "cast": _cast,
     "fail": f"error('{MARK}' || {{0}} || {{1}} || '{MARK}')::{{type}}",
     "add": _arithmetic("+"),
@@ -201,9 +227,7 @@ CALLS: dict[str, Form] = {
     "regex_replace": "regexp_replace({all})",
     "regex_replace_all": "regexp_replace({all}, 'g')",
     "json_text": _json_text,
-    # Dates and times. Going through the count of microseconds is fifteen times quicker than a cast.
-    "utc_clock": "utc_clock({0})",
-    "utc_instant": "utc_instant({0})",
+    # Dates and times
     "local": "timezone({1}, {0})",
     "instant": "timezone({1}, {0})",
     "add_days": "({0} + {1})",
@@ -230,7 +254,7 @@ CALLS: dict[str, Form] = {
     "array": "[{all}]::{type}",
     "series": "generate_series({all})::{type}",
     "map_array": _map_array,
-    "in_array": "is_in({0}, {1})",
+    "in_array": _macro("is_in"),
     "cardinality": "len({0})::INTEGER",
     "element": "list_extract({0}, {1})",
     "slice": "list_slice({0}, {1}, {2})",
@@ -243,16 +267,6 @@ CALLS: dict[str, Form] = {
     "field": _field,
     "map_values": "map_values({0})",
     "map_value": "map_extract_value({0}, {1})",
-}
-
-MACROS = {
-    "span(x)": """((((year(x) * 12 + month(x)) * 30 + day(x)) * 24 + hour(x)) * 60 + minute(x))::HUGEINT * 60000000
-                  + microsecond(x)""",
-    "settle(x)": "round(x, (14 - floor(log10(least(greatest(abs(x), 1e-290), 1e290))))::INTEGER)",
-    "utc_clock(x)": "coalesce(make_timestamp(epoch_us(x)), x::TIMESTAMP)",
-    "utc_instant(x)": "coalesce(make_timestamptz(epoch_us(x)), x::TIMESTAMPTZ)",
-    "is_in(x, items)": """CASE WHEN len(items) = 0 THEN false WHEN list_contains(items, x) THEN true
-                          WHEN x IS NOT NULL AND list_count(items) = len(items) THEN false END""",
 }
 
 
