@@ -210,6 +210,11 @@ def stopping() -> LakegateError:
     return LakegateError(State.ADMIN_SHUTDOWN, "terminating connection because the server is stopping")
 
 
+def too_deeply_nested() -> LakegateError:
+    hint = "Compute an inner expression in a subquery, and refer to it by name."
+    return LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested", hint=hint)
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     match = nearest(name, known)
     return match and f'Did you mean "{match}"?'

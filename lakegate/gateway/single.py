@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from lakegate.errors import LakegateError, Refusal, State, Unsupported
+from lakegate.errors import LakegateError, Refusal, State, Unsupported, too_deeply_nested
 from lakegate.gateway.explain import refused_report
 from lakegate.gateway.gateway import Gateway
 from lakegate.gateway.identity import User
@@ -146,6 +146,6 @@ def as_lakegate_error(error: Exception) -> LakegateError:
     if isinstance(error, LakegateError):
         return error
     if isinstance(error, RecursionError):
-        return LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested")
+        return too_deeply_nested()
     log.error("a statement failed unexpectedly", exc_info=error)
     return LakegateError(State.INTERNAL_ERROR, "internal error", hint="The server's log has the cause.")

@@ -235,7 +235,7 @@ class Values(Node):
 Query = Select | SetOperation | Values
 N = TypeVar("N", bound=Node)
 
-_LEAVES = (Ref, Const, Input, Secret)
+LEAVES = (Ref, Const, Input, Secret)
 _VOLATILE = frozenset({"random", "random_uuid", "clock_timestamp()", "pg_sleep()", "set_config()"})
 
 
@@ -250,7 +250,7 @@ def field_names(node: Node) -> tuple[str, ...]:
 
 def children(node: Node) -> list[Node]:
     found: list[Node] = []
-    if not isinstance(node, _LEAVES):
+    if not isinstance(node, LEAVES):
         for name in field_names(node):
             _collect(getattr(node, name), found)
     return found
@@ -279,7 +279,7 @@ def own_nodes(expr: Node) -> Iterator[Node]:
 
 
 def map_children(node: N, change: Callable[[Any], Any]) -> N:
-    if isinstance(node, _LEAVES):
+    if isinstance(node, LEAVES):
         return node
     return type(node)(*[_changed(getattr(node, name), change) for name in field_names(node)])
 

@@ -9,15 +9,16 @@ it does not list raises Unsupported, and the statement is not sent there.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
-from lakegate.errors import LakegateError, State, Unsupported
+from lakegate.errors import Unsupported, too_deeply_nested
 from lakegate.sql import tree
 from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Query, Ref, Relation, Select, Subquery
 from lakegate.sql.types import NUMERIC, Type
 
-_MAX_LENGTH = 2**26
+_SPARE_LENGTH, _LENGTH_FOR_EACH_NODE, _MAX_LENGTH = 2**20, 2000, 2**26
 
 
 class HasValues(Protocol):
@@ -73,6 +74,7 @@ class Writer(ABC, Generic[R]):
         self._holes: list[Callable[[R], str]] = []
         self._aliases = count(1)
         self._approximate_keys: list[Expr] = []
+        self._whole: Select | None = None
 
     @abstractmethod
     def type_name(self, kind: Type) -> str: ...
@@ -95,10 +97,11 @@ class Writer(ABC, Generic[R]):
         raise Unsupported(describe(call))
 
     def template(self, query: Select) -> Template[R]:
+        self._whole = query
         try:
             parts = self.query(query).split("\0")
         except RecursionError:
-            raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested") from None
+            raise too_deeply_nested() from None
         return Template(tuple(parts[::2]), tuple(self._holes[int(number)] for number in parts[1::2]))
 
     def hole(self, fill: Callable[[R], str]) -> str:
@@ -222,9 +225,16 @@ class Writer(ABC, Generic[R]):
             case _:
                 assert isinstance(expr, tree.Secret)
                 return self.secret(expr)
-        if len(text) > _MAX_LENGTH:
-            raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested")
+        if len(text) > _SPARE_LENGTH and len(text) > self._longest_text:
+            raise too_deeply_nested()
         return text
+
+    @cached_property
+    def _longest_text(self) -> int:
+        """A form that uses an argument twice doubles the text at each level of nesting."""
+        nodes = {id(node): node for node in tree.walk(self._whole)} if self._whole else {}
+        constants = sum(len(str(node.value)) for node in nodes.values() if isinstance(node, Const))
+        return min(_SPARE_LENGTH + _LENGTH_FOR_EACH_NODE * len(nodes) + 10 * constants, _MAX_LENGTH)
 
     def apply(self, form: Form | None, node: Call | Aggregate, prefix: str = "", suffix: str = "") -> str | None:
         if not isinstance(form, str):

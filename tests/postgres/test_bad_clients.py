@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lakegate.proxy.postgres.messages import Decoder, ProtocolError
+from tests.answers.generator import nested
 from tests.postgres import wire
 from tests.postgres.wire import SYNC, Wire, message, outline, query, startup
 
@@ -89,6 +90,40 @@ def test_a_long_pipeline_is_answered_in_order(shop):
 def test_deep_nesting_is_refused(shop, sql):
     with pytest.raises(psycopg.errors.StatementTooComplex):
         shop.rows(sql)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "nullif(#, quantity)",
+        "CASE # WHEN 1 THEN 1 WHEN quantity THEN 2 END",
+        "(# BETWEEN SYMMETRIC 1 AND quantity)::int",
+        "((#, quantity) IN ((1, 2), (1, 3)))::int",
+        "width_bucket(#, 0, 10, 5)",
+        "(SELECT # AS x GROUP BY x ORDER BY x)",
+        "#::text::int",
+        "length((#::text::json ->> 'a'))",
+    ],
+)
+def test_a_statement_that_doubles_at_each_level_is_refused(shop, form):
+    with pytest.raises(psycopg.errors.StatementTooComplex, match="in a subquery"):
+        shop.rows(f"SELECT {nested(form, 'id::int', 35)} FROM shop.orders")
+
+
+def test_many_large_expansions_are_refused_like_one(shop):
+    column = nested("nullif(#, quantity)", "id", 12)
+    with pytest.raises(psycopg.errors.StatementTooComplex):
+        shop.rows(f"SELECT {', '.join([column] * 100)} FROM shop.orders")
+
+
+def test_views_that_double_at_each_level_are_refused(local_catalog, serve):
+    with serve(local_catalog, groups=[{"name": "g", "guards": []}]).connect() as db:
+        db.execute("CREATE TEMP VIEW v0 AS SELECT 1 AS n")
+        for name, inner, uses in (("v1", "v0", 20), ("v2", "v1", 20)):
+            db.execute(f"CREATE TEMP VIEW {name} AS {' UNION ALL '.join([f'TABLE {inner}'] * uses)}")
+        assert db.execute("SELECT sum(n) FROM v2").fetchall() == [(400,)]
+        with pytest.raises(psycopg.errors.StatementTooComplex, match="reads views more than 2000 times"):
+            db.execute(" UNION ALL ".join(["TABLE v2"] * 1000))
 
 
 def decode(pieces):

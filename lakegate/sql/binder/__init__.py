@@ -7,11 +7,10 @@ parameter that it relied on, so that the plan can be reused wherever those facts
 
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import islice
 
 from sqlglot import exp
 
-from lakegate.errors import LakegateError, State, Unsupported
+from lakegate.errors import LakegateError, State, Unsupported, too_deeply_nested
 from lakegate.sql.atoms import Literal, Outline, release
 from lakegate.sql.binder.assignments import storable
 from lakegate.sql.binder.calls import call_function
@@ -34,7 +33,6 @@ from lakegate.sql.types import TEXT, Type
 __all__ = ["Bound", "Environment", "ResultColumn", "bind"]
 
 MAX_COLUMNS = 1664
-_MAX_EXPANSION = 200_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +77,7 @@ def bind(
             bind_modification(binder, statement) if statement else (binder.bind_query(outline.root, None), None)
         )
     except RecursionError:
-        raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested") from None
+        raise too_deeply_nested() from None
     release(outline.root)
     if not named.query.types:
         raise Unsupported("a query with no columns")
@@ -133,9 +131,7 @@ def _parse_macro(sql: str) -> Outline:
 
 
 def _check_repeats(args: tuple[Expr, ...], expansion: Expr) -> None:
-    """A macro may use an argument twice. That doubles at each level of nesting, and draws a random value twice."""
-    nodes = list(islice(walk(expansion), _MAX_EXPANSION))
-    if len(nodes) == _MAX_EXPANSION:
-        raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested")
-    if (draws := sum(map(is_volatile, nodes))) > 1 and draws > sum(is_volatile(n) for a in args for n in walk(a)):
+    """A macro may use an argument twice, and would then draw a random value twice."""
+    draws = sum(map(is_volatile, walk(expansion)))
+    if draws > 1 and draws > sum(is_volatile(n) for a in args for n in walk(a)):
         raise Unsupported("a random value as an argument of this function", hint="Compute it in a subquery first.")

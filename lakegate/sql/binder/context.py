@@ -11,6 +11,7 @@ from sqlglot import exp
 from lakegate.errors import LakegateError, State, Unsupported
 from lakegate.lake.table import AsOf
 from lakegate.sql.atoms import Atom, Literal, Name, Outline
+from lakegate.sql.binder.growth import Growth
 from lakegate.sql.binder.scope import NamedQuery, Scope
 from lakegate.sql.folding import folder
 from lakegate.sql.inputs import UNAVAILABLE, Arguments, Pin, exactly
@@ -56,6 +57,7 @@ class Context(ABC):
         self.complete = True
         self.macro_arguments: tuple[Expr, ...] | None = None
         self.expansions: dict[tuple[str, tuple[Expr, ...]], Expr] = {}
+        self.growth = Growth()
         self.new_id = count(1).__next__
 
     @abstractmethod

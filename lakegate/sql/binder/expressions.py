@@ -56,12 +56,18 @@ class ExpressionBinder:
         """The named windows. None where window functions and set-returning functions are not allowed."""
 
     def bind(self, node: exp.Expr) -> Expr:
+        growth = self.context.growth
+        growth.depth += 1
         try:
-            return self._METHODS.get(type(node), ExpressionBinder._unknown)(self, node)
+            bound = self._METHODS.get(type(node), ExpressionBinder._unknown)(self, node)
         except LakegateError as error:
             if error.position is None:
                 error.position = self.context.position(node)
             raise
+        finally:
+            growth.depth -= 1
+        growth.count_expression(bound)
+        return bound
 
     def value(self, node: exp.Expr) -> Expr:
         """Where nothing tells an untyped literal's type, it is text."""

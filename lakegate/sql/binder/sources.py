@@ -225,6 +225,7 @@ def row_condition(context: Context, view: TableView, stored: Mapping[int, Expr])
 
 
 def _expand_view(context: Context, view: StoredQuery) -> FromItem:
+    context.growth.count_view()
     with context.within(parse(Reader(view.sql)), (), view.environment):
         query, given = context.bind_query(context.outline.root, None)
     names, hint = [name for name, _ in view.columns], "Its tables have changed, or a guard hides a column."

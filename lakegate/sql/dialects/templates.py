@@ -6,7 +6,7 @@ from itertools import islice
 import sqlglot
 from sqlglot import exp
 
-from lakegate.errors import LakegateError, State
+from lakegate.errors import too_deeply_nested
 
 _MAX_NODES = 20_000
 _parse = lru_cache(512)(sqlglot.parse_one)
@@ -21,7 +21,7 @@ def fill(template: str, *parts: exp.Expr) -> exp.Expr:
 
     filled = _enclosed(_parse(template, "postgres").transform(place))
     if next(islice(filled.walk(), _MAX_NODES, None), None):  # a part that is used twice doubles at each level
-        raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too deeply nested")
+        raise too_deeply_nested()
     return filled
 
 
