@@ -19,6 +19,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from lakegate.errors import LakegateError, State, Unsupported
 from lakegate.sql.atoms import Atom, Literal, Name, Operator, Outline, Parameter, release
+from lakegate.sql.backtracking import parse_tokens
 from lakegate.sql.keywords import RESERVED
 from lakegate.sql.lexer import Kind, Token, syntax_error
 from lakegate.sql.reader import Reader
@@ -134,7 +135,7 @@ def _leaf(atoms: list[Atom], atom: Atom) -> exp.Expr:
 
 def _parse(reader: Reader, tokens: list[GlotToken]) -> exp.Expr:
     try:
-        (root,) = _DIALECT.parser().parse(tokens, reader.sql or " ")
+        (root,) = parse_tokens(_DIALECT, tokens, reader.sql or " ")
     except ParseError as error:
         # Each token's `line` is its place among the reader's. sqlglot blames the last token for an early end.
         at = error.errors[0]["line"]

@@ -110,6 +110,14 @@ def test_a_statement_that_doubles_at_each_level_is_refused(shop, form):
         shop.rows(f"SELECT {nested(form, 'id::int', 35)} FROM shop.orders")
 
 
+@pytest.mark.parametrize(
+    "sql", ["SELECT 1 FROM t" + " JOIN t" * 60, f"SELECT {nested('(SELECT 1 LIMIT #)', '1', 60)}"], ids=len
+)
+def test_a_statement_that_the_parser_would_try_for_ever_is_refused(shop, sql):
+    with pytest.raises(psycopg.errors.StatementTooComplex, match="too hard to parse"):
+        shop.rows(sql)
+
+
 def test_many_large_expansions_are_refused_like_one(shop):
     column = nested("nullif(#, quantity)", "id", 12)
     with pytest.raises(psycopg.errors.StatementTooComplex):

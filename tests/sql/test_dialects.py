@@ -56,6 +56,7 @@ ANSWERS = [
     ("spark", "sum(x) FROM shop.edges LATERAL VIEW explode(`ints`) e AS x", (14,)),
     ("spark", "i FROM shop.edges ORDER BY i LIMIT 1", (None,)),
     ("snowflake", "7 / 2, iff(1 > 2, 'a', 'b'), div0(1, 0), decode(2, 1, 'a', 2, 'b')", (3.5, "b", 0, "b")),
+    ("snowflake", "decode(NULL, 1, 'a', NULL, 'b'), decode(3, 1, 'a', 'c'), decode('x', 'y', 1)", ("b", "c", None)),
     ("snowflake", "datediff(year, '2023-12-31'::date, '2024-01-01'::date), 'abc' RLIKE 'b'", (1, False)),
     ("snowflake", "to_date(dateadd(month, 1, '2024-01-31'::date))", (dt.date(2024, 2, 29),)),
     ("snowflake", 'TOP 1 "ID" FROM "SHOP"."EDGES" ORDER BY id DESC', (8,)),

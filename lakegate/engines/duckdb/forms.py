@@ -127,12 +127,14 @@ def _parse(writer: "DuckDBWriter", call: Call) -> str | None:
 
 
 def _format(writer: "DuckDBWriter", call: Call) -> str | None:
-    kind, value = call.args[0].type, writer.expr(call.args[0])
+    kind = call.args[0].type
     if kind.is_integer or kind.is_oid or kind.name in ("uuid", "time"):
-        return f"{value}::VARCHAR"
+        return writer.apply("{0}::VARCHAR", call)
     if kind.precision and kind.scale < MAX_PRECISION:
-        return f"{value}::{type_name(decimal(kind.digits[0] + 1, kind.scale))}::VARCHAR"  # or 0.5 would lose its 0
+        wider = type_name(decimal(kind.digits[0] + 1, kind.scale))  # or 0.5 would lose its 0
+        return writer.apply(f"{{0}}::{wider}::VARCHAR", call)
     if kind.name in ("date", "timestamp") or call.op == "format_utc":
+        value = writer.expr(call.args[0])
         return f"(CASE WHEN {value} >= '0001-01-01' THEN {value}::VARCHAR ELSE {writer.fallback(call)} END)"
     return None
 

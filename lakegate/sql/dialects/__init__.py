@@ -14,6 +14,7 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError, UnsupportedErro
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lakegate.errors import LakegateError, State, Unsupported
+from lakegate.sql.backtracking import parse_tokens
 from lakegate.sql.commands import Statement
 from lakegate.sql.dialects import native
 from lakegate.sql.dialects.labels import find_labels
@@ -67,7 +68,7 @@ def _translated(sql: str, tokens: list[Token], dialect: Dialect) -> tuple[str, L
     code = " ".join(token.text for token in tokens if token.token_type not in _QUOTED)
     if (start := _QUERY.match(text)) and (dialect.is_native or not _FROM_A_DRIVER.search(code)):
         with _reading(dialect.name):
-            root = _parse(source := text[start.end() :], dialect.name)
+            root = parse_tree(source := text[start.end() :], dialect.name)
             labels = find_labels(root, source, dialect.name) if dialect.is_native else None
             return start[0] + _written(root, dialect), labels
     if at := _start_of_source(tokens):
@@ -117,16 +118,16 @@ def to_postgres(sql: str, dialect: str) -> str:
     'SELECT "a b", CAST(7 AS DOUBLE PRECISION) / NULLIF(2, 0) FROM t'
     """
     with _reading(dialect):
-        return _written(_parse(sql, dialect), Dialect(dialect))
+        return _written(parse_tree(sql, dialect), Dialect(dialect))
 
 
-def _parse(sql: str, dialect: str) -> exp.Expr:
+def parse_tree(sql: str, dialect: str) -> exp.Expr:
     grammar = sqlglot.Dialect.get_or_raise(dialect)
     tokens = grammar.tokenize(sql)
     for token, after in pairwise(tokens) if dialect == "mysql" else ():
         if token.token_type is TokenType.VAR and after.token_type is TokenType.L_PAREN:
             token.text = SYNONYMS.get(token.text.lower(), token.text)
-    found = [each for each in grammar.parser().parse(tokens, sql) if each and not isinstance(each, exp.Semicolon)]
+    found = [each for each in parse_tokens(grammar, tokens, sql) if each and not isinstance(each, exp.Semicolon)]
     if len(found) != 1:
         raise _unreadable(dialect)
     return found[0]
@@ -154,7 +155,9 @@ def _reading(dialect: str) -> Iterator[None]:
         raise Unsupported(f"this {dialect} SQL ({str(error).partition(chr(10))[0]})") from None
     except (SqlglotError, RecursionError):
         raise _unreadable(dialect) from None
+    except (TypeError, LookupError, AttributeError, ValueError) as error:  # how sqlglot meets a missing argument
+        raise _unreadable(dialect, "Check the arguments of each function.") from error
 
 
-def _unreadable(dialect: str) -> LakegateError:
-    return LakegateError(State.SYNTAX_ERROR, f"the statement cannot be read as {dialect} SQL")
+def _unreadable(dialect: str, hint: str | None = None) -> LakegateError:
+    return LakegateError(State.SYNTAX_ERROR, f"the statement cannot be read as {dialect} SQL", hint=hint)

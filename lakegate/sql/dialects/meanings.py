@@ -14,7 +14,7 @@ from lakegate.sql.dialects.templates import fill
 
 _SAME_MEANING = frozenset(
     """Abs Acos And Anonymous Array ArrayAgg ArrayToString Ascii Asin Atan Atan2 Avg Case Cbrt Ceil Chr Coalesce Concat
-    ConcatWs Corr Cos CovarPop CovarSamp CumeDist CurrentDate CurrentTimestamp CurrentUser Date DateFromParts DecodeCase
+    ConcatWs Corr Cos CovarPop CovarSamp CumeDist CurrentDate CurrentTimestamp CurrentUser Date DateFromParts
     Degrees DenseRank Exists Exp Explode FirstValue Floor GenerateSeries Grouping If JSONExtract
     JSONExtractScalar Lag LastDay LastValue Lead Left Ln Log LogicalAnd LogicalOr Lower MD5 Max Min NthValue Ntile
     Nullif Nvl2 Or Pad PercentRank PercentileCont PercentileDisc Pi Pow Radians Rand Rank Repeat Replace Reverse Right
@@ -130,6 +130,12 @@ def _extreme(node: exp.Expr, dialect: str) -> exp.Expr:
         return node
     count = exp.Anonymous(this="num_nulls", expressions=[part.copy() for part in (node.this, *node.expressions)])
     return fill("CASE WHEN _0 = 0 THEN _1 END", count, node)
+
+
+def _decode(node: exp.Expr, dialect: str) -> exp.Expr:
+    count = len(node.expressions)
+    branches = " ".join(f"WHEN _0 IS NOT DISTINCT FROM _{at} THEN _{at + 1}" for at in range(1, count - 1, 2))
+    return fill(f"CASE {branches} ELSE {'NULL' if count % 2 else f'_{count - 1}'} END", *node.expressions)
 
 
 def _length(node: exp.Expr, dialect: str) -> exp.Expr:
@@ -257,6 +263,7 @@ _RULES: dict[type, Callable[[exp.Expr, str], exp.Expr]] = {
     **dict.fromkeys((exp.DateTrunc, exp.TimestampTrunc), times.truncate),
     **dict.fromkeys((exp.Placeholder, exp.Parameter), _parameter),
     **dict.fromkeys((exp.Cast, exp.TryCast), _cast),
+    exp.DecodeCase: _decode,
     **dict.fromkeys((exp.Greatest, exp.Least), _extreme),
     **dict.fromkeys((exp.Like, exp.ILike), _like),
     **dict.fromkeys((exp.RegexpLike, exp.RegexpFullMatch), _regex_test),

@@ -11,7 +11,7 @@ from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lakegate.errors import LakegateError
-from lakegate.sql.dialects import to_postgres
+from lakegate.sql.dialects import parse_tree, to_postgres
 
 T = TypeVar("T")
 
@@ -31,8 +31,8 @@ def understand(sql: str, prepared: str | None, bind: Callable[[str], T]) -> list
     if len(sql) + len(prepared or "") > _MAX_LENGTH:
         return []
     try:
-        root = normalize_identifiers(sqlglot.parse_one(with_values(sql, prepared), "trino"), "trino")
-    except (SqlglotError, RecursionError):
+        root = normalize_identifiers(parse_tree(with_values(sql, prepared), "trino"), "trino")
+    except (LakegateError, SqlglotError, RecursionError):
         return []
     if isinstance(root, exp.Query) and (whole := attempt(root)) is not None:
         return [whole]
