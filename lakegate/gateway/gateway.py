@@ -200,12 +200,7 @@ class Gateway:
         access.take_effect()
 
     def close_session(self, session: Session, cause: str = "a lost connection") -> None:
-        session.is_closed = True
-        session.cancel(cause)
-        for portal in session.portals.values():
-            if portal.result:
-                portal.result.revoke(Cancelled(cause))
-        session.close_portals()
+        session.close(cause)
         self.writes.end_session(session)
         self.sessions.pop(session.process_id, None)
 

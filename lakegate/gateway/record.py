@@ -85,7 +85,7 @@ class Record:
         if journal is None:
             return
         if self._session.record is self:
-            self._session.record = None  # or a closed session would wait for the cycle collector
+            self._session.record = None
         status, sqlstate, message = "ok", None, None
         if isinstance(error, Refusal):
             status = "refused"

@@ -99,9 +99,9 @@ class Session:
         """Set by a front end whose protocol has a dialect of its own. Otherwise the group's holds."""
         self.time_limit = 0.0
         """The server's own statement timeout, which a client can only shorten."""
-        self.notify: Callable[[Notice], None] = lambda notice: None
+        self.notify: Callable[[Notice], None] = _ignore
         """Set by a front end that can tell its client something while a statement runs."""
-        self.hang_up: Callable[[LakegateError], None] = lambda error: None
+        self.hang_up: Callable[[LakegateError], None] = _ignore
         self.is_at_end: Callable[[], bool] = lambda: True
         """Set by a front end whose client can send statements in batches: whether none follows in this one."""
         self.receive_copy: Callable[[CopyRequest, Callable[[Batch], None]], Awaitable[None]] | None = None
@@ -146,10 +146,22 @@ class Session:
     def change_policy(self, policy: Policy) -> None:
         """Whatever was checked under the old one, and has not reached the client yet, never will."""
         self.policy = policy
-        self.cancel("a change of policy")
+        self._revoke("a change of policy")
+
+    def close(self, cause: str) -> None:
+        """For `Gateway.close_session` alone."""
+        self.is_closed = True
+        self._revoke(cause)
+        self.close_portals()
+        # These refer back to it, so it would wait for the cycle collector with all its prepared statements.
+        self.notify, self.hang_up, self.is_at_end = _ignore, _ignore, lambda: False
+        self.receive_copy = self.record = None
+
+    def _revoke(self, cause: str) -> None:
+        self.cancel(cause)
         for portal in self.portals.values():
             if portal.result:
-                portal.result.revoke(Cancelled("a change of policy"))
+                portal.result.revoke(Cancelled(cause))
 
     @property
     def is_busy(self) -> bool:
@@ -292,6 +304,10 @@ class Session:
     def close_portals(self, *, keep: set[str] | frozenset[str] = frozenset()) -> None:
         for name in self.portals.keys() - keep:
             self.close_portal(name)
+
+
+def _ignore(news: Notice | LakegateError) -> None:
+    pass
 
 
 def require_room(count: int, limit: int, what: str) -> None:

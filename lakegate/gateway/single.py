@@ -143,9 +143,12 @@ async def batches_of(result: Result) -> AsyncIterator[Batch]:
 
 def as_lakegate_error(error: Exception) -> LakegateError:
     """What a client is told. A fault of our own is logged."""
+    if not isinstance(error, LakegateError | RecursionError):
+        log.error("a statement failed unexpectedly", exc_info=error)
+    # Its frames refer back to it, so all that the statement held would wait for the cycle collector.
+    error.__traceback__ = error.__cause__ = error.__context__ = None
     if isinstance(error, LakegateError):
         return error
     if isinstance(error, RecursionError):
         return too_deeply_nested()
-    log.error("a statement failed unexpectedly", exc_info=error)
     return LakegateError(State.INTERNAL_ERROR, "internal error", hint="The server's log has the cause.")

@@ -58,7 +58,7 @@ class Handle:
             held = await Held.read(await work(self.session), self.policy.group.config.mcp.result_size)
             self.held = replace(held, notices=self._notices + held.notices)
         except Exception as error:
-            self.error = as_lakegate_error(error).with_traceback(None)
+            self.error = as_lakegate_error(error)
 
     def _note(self, notice: Notice) -> None:
         if notice.approval_id is None:

@@ -77,10 +77,10 @@ class Statements:
         self.variables.restore(self.session)
 
     def _reopen(self, group: str) -> None:
-        old = self.session
+        old, hang_up = self.session, self.session.hang_up
         self._gateway.close_session(old)
         self.session = self._gateway.open_session(old.user, group, {}, old.process_id)
-        self.session.dialect, self.session.hang_up = _NATIVE, old.hang_up
+        self.session.dialect, self.session.hang_up = _NATIVE, hang_up
         self.variables.settings.pop("search_path", None)
         self.variables.restore(self.session)
 

@@ -57,7 +57,8 @@ class Wire(asyncio.BufferedProtocol):
         self.is_lost = True
         self._arrival.set()
         self._caught_up.set()
-        self.on_loss()
+        on_loss, self.on_loss = self.on_loss, lambda: None  # its owner need not wait for the cycle collector
+        on_loss()
 
     async def start_tls(self, context: ssl.SSLContext) -> None:
         encrypted = await asyncio.get_running_loop().start_tls(self._transport, self, context, server_side=True)

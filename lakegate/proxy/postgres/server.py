@@ -92,6 +92,7 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self._has_ended = True
+        self._conversation = None  # it refers back, so both would wait for the cycle collector
         self._connections.discard(self)
         self.resume_writing()
         if self._session:
