@@ -13,7 +13,7 @@ from lakegate.config.settings import BUILT_IN_ENGINE, Tracing
 from lakegate.engines import Engine, EngineSetup
 from lakegate.engines.remote.drivers import require_driver
 from lakegate.engines.threads import Workers
-from lakegate.errors import Cancelled, ConfigError, LakegateError, State
+from lakegate.errors import ConfigError, LakegateError, State
 from lakegate.gateway import transactions
 from lakegate.gateway.access import Access
 from lakegate.gateway.caches import BoundedCache

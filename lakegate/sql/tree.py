@@ -244,6 +244,10 @@ def is_volatile(node: Node) -> bool:
     return isinstance(node, Call) and node.op in _VOLATILE
 
 
+def has_volatile(root: Node) -> bool:
+    return any(map(is_volatile, walk(root)))
+
+
 def field_names(node: Node) -> tuple[str, ...]:
     return tuple(node.__slots__)
 

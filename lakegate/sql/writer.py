@@ -240,8 +240,8 @@ class Writer(ABC, Generic[R]):
         if not isinstance(form, str):
             return form and form(self, node)
         for at, arg in enumerate(node.args[:4]):
-            if form.count(f"{{{at}}}") > 1 and node.op != "settle" and any(map(tree.is_volatile, tree.walk(arg))):
-                raise Unsupported(f"a random value as an argument of {describe(node)}")
+            if form.count(f"{{{at}}}") > 1 and node.op != "settle":
+                require_repeatable(arg, node)
         args = [self.expr(arg) for arg in node.args]
         kind = self.type_name(node.type) if "{type}" in form else ""
         return form.format(*args, all=prefix + ", ".join(args) + suffix, type=kind)
@@ -292,6 +292,12 @@ _DESCRIPTIONS = {
     "json_text": "the JSON operator ->>",
     "json_path": "the JSON operator ->",
 }
+
+
+def require_repeatable(arg: Expr, node: Call | Aggregate) -> None:
+    """For an argument that is written twice."""
+    if tree.has_volatile(arg):
+        raise Unsupported(f"a random value as an argument of {describe(node)}")
 
 
 def same_name(names: str) -> dict[str, Form]:

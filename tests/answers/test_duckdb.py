@@ -19,6 +19,8 @@ PAIRS = ", ".join(f"({number}, 'row {number % 7}')" for number in range(1200, 0,
 ODD_PAIRS = r"""(-1, 'O''Neil'), (NULL, NULL), (2, ''), (3, '"\ 李😀'), (4, 'null'), (5, E'\n\x01'), (6, '[1]')"""
 KEYS = ", ".join(f"({number}, {number % 4})" for number in range(-100, 500))
 DAYS = nested("date_trunc('day', # + interval '25 hours')", "to_timestamp(nullif(id, 3) * 9999)", 25)
+DAY_SPANS = "id * interval '1 day'"
+REMAINDERS = nested("(# * 1.5 % (id / 0.5))", "id / 4.0", 25)
 THIRDS = nested("(# / 1.01)::int", "nullif(id, 3)", 25)
 OPERANDS = nested("(# = ANY (ARRAY[i = 0, id = 2]))", "(id > 3)", 25)
 LONG = {
@@ -31,6 +33,8 @@ LONG = {
     "nested operands": f"SELECT id, {OPERANDS} FROM shop.edges ORDER BY 1",
     "nested arrays": f"SELECT id, {nested('((id > 1) = ANY (ARRAY[#]))', 'i = 0', 25)} FROM shop.edges ORDER BY 1",
     "nested nullif": f"SELECT {nested('nullif(#, quantity)', 'id', 10)} FROM shop.orders WHERE id < 9 ORDER BY id",
+    "nested remainders": f"SELECT {REMAINDERS} FROM shop.orders WHERE id IN (1, 2) ORDER BY id",
+    "nested extremes": f"SELECT {nested('(SELECT min(#) FROM shop.users WHERE id = 1)', DAY_SPANS, 7)}",
     "sum": f"SELECT {' + '.join(['id - quantity'] * 400)} FROM shop.orders WHERE id = 2",
     "numbers": f"SELECT id IN ({NUMBERS}), count(*) FROM shop.orders GROUP BY 1 ORDER BY 1",
     "texts": f"SELECT count(*) FROM shop.users WHERE email NOT IN ({EMAILS}) AND name IN ({EMAILS}, 'O''Neil', '李雷')",

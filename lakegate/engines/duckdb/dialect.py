@@ -33,6 +33,7 @@ from lakegate.sql.tree import (
     Subquery,
     Unnest,
     Values,
+    has_volatile,
     is_volatile,
     walk,
 )
@@ -239,7 +240,7 @@ class DuckDBWriter(Writer[Rendering]):
 def _guarded(node: Aggregate) -> Aggregate:
     """DuckDB computes the arguments before FILTER, so `sum(a / b) FILTER (WHERE b <> 0)` would divide by zero."""
     wanted = node.filter
-    if wanted is None or any(map(is_volatile, walk(wanted))):
+    if wanted is None or has_volatile(wanted):
         return node
     order = tuple(replace(key, expr=_only_if(wanted, key.expr)) for key in node.order)
     return replace(node, args=tuple(_only_if(wanted, arg) for arg in node.args), order=order)
@@ -247,7 +248,7 @@ def _guarded(node: Aggregate) -> Aggregate:
 
 def _may_not_be_finite(value: Expr) -> bool:
     source = value.args[0] if isinstance(value, Call) and value.op == "cast" else value
-    return source.type.is_float and not any(map(is_volatile, walk(value)))
+    return source.type.is_float and not has_volatile(value)
 
 
 def _uses_columns(unnest: Unnest) -> bool:

@@ -8,9 +8,9 @@ from lakegate.engines.duckdb.literals import type_name
 from lakegate.engines.duckdb.macros import call_macro
 from lakegate.sql.folding import folder
 from lakegate.sql.keywords import quote_text
-from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref
+from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref, has_volatile
 from lakegate.sql.types import INTERVAL, MAX_PRECISION, decimal
-from lakegate.sql.writer import STANDARD_CALLS, Form, same_name
+from lakegate.sql.writer import STANDARD_CALLS, Form, require_repeatable, same_name
 
 if TYPE_CHECKING:
     from lakegate.engines.duckdb.dialect import DuckDBWriter
@@ -33,7 +33,11 @@ _PLAIN_TEXT = {
 
 
 def _macro(name: str) -> Form:
-    return lambda writer, call: call_macro(name, *map(writer.expr, call.args))
+    return lambda writer, call: _call_macro(writer, name, *call.args)
+
+
+def _call_macro(writer: "DuckDBWriter", name: str, *args: Expr) -> str:
+    return call_macro(name, list(map(writer.expr, args)), is_volatile=any(map(has_volatile, args)))
 
 
 def _cast(writer: "DuckDBWriter", call: Call) -> str | None:
@@ -42,7 +46,7 @@ def _cast(writer: "DuckDBWriter", call: Call) -> str | None:
         # PostgreSQL takes a float for the decimal that it is sure to hold.
         return writer.apply(f"printf('%.{6 if source.name == 'float4' else 15}g', {{0}})::{{type}}", call)
     if source.is_approximate and target.is_integer:
-        return f"round({call_macro('settle', writer.expr(call.args[0]))})::{type_name(target)}"
+        return f"round({_call_macro(writer, 'settle', *call.args)})::{type_name(target)}"
     return writer.apply("{0}" if type_name(source) == type_name(target) else "{0}::{type}", call)
 
 
@@ -66,7 +70,7 @@ def _arithmetic(symbol: str) -> Form:
 
 def _modulo(writer: "DuckDBWriter", call: Call) -> str | None:
     if call.type.is_approximate:
-        return writer.apply("({0} - trunc(settle({0} / {1})) * {1})", call)
+        return _call_macro(writer, "remainder", *call.args)
     return writer.apply("({0}::{type} % {1}::{type})", call)
 
 
@@ -84,7 +88,10 @@ def _extreme(writer: "DuckDBWriter", call: Call) -> str | None:
 
 
 def _extreme_of_rows(writer: "DuckDBWriter", node: Aggregate) -> str | None:
-    return writer.apply(f"arg_{node.op}({{0}}, span({{0}}))" if node.type == INTERVAL else f"{node.op}({{0}})", node)
+    if node.type != INTERVAL:
+        return writer.apply(f"{node.op}({{0}})", node)
+    require_repeatable(node.args[0], node)
+    return f"arg_{node.op}({writer.expr(node.args[0])}, {writer.expr(span(node.args[0]))})"
 
 
 def _comparison(op: str) -> Form:

@@ -1,13 +1,17 @@
 """Functions of our own in DuckDB's SQL."""
 
 import re
+from collections.abc import Sequence
 from itertools import starmap
 from math import prod
+
+_SETTLED = "round({0}, (14 - floor(log10(least(greatest(abs({0}), 1e-290), 1e290))))::INTEGER)"
 
 MACROS = {
     "span(x)": """((((year(x) * 12 + month(x)) * 30 + day(x)) * 24 + hour(x)) * 60 + minute(x))::HUGEINT * 60000000
                   + microsecond(x)""",
-    "settle(x)": "round(x, (14 - floor(log10(least(greatest(abs(x), 1e-290), 1e290))))::INTEGER)",
+    "settle(x)": _SETTLED.format("x"),
+    "remainder(x, y)": f"x - trunc({_SETTLED.format('x / y')}) * y",
     # Going through the count of microseconds is fifteen times quicker than a cast.
     "utc_clock(x)": "coalesce(make_timestamp(epoch_us(x)), x::TIMESTAMP)",
     "utc_instant(x)": "coalesce(make_timestamptz(epoch_us(x)), x::TIMESTAMPTZ)",
@@ -30,9 +34,10 @@ def _most_uses(signature: str, body: str) -> tuple[str, int]:
 _USES = dict(starmap(_most_uses, MACROS.items()))
 
 
-def call_macro(name: str, *arguments: str) -> str:
-    """DuckDB copies an argument to each place that uses it. So around many other macros, a lambda names it once."""
-    if prod(uses ** text.count(opening) for text in arguments for opening, uses in _USES.items()) <= _MOST_COPIES:
+def call_macro(name: str, arguments: Sequence[str], *, is_volatile: bool) -> str:
+    """DuckDB copies an argument to each place that uses it. A lambda names a random or deeply nested one once."""
+    copies = prod(uses ** text.count(opening) for text in arguments for opening, uses in _USES.items())
+    if copies <= _MOST_COPIES and not is_volatile:
         return f"{name}({', '.join(arguments)})"
     fields = ", ".join(f"f{at} := {argument}" for at, argument in enumerate(arguments))
     uses = ", ".join(f"once.f{at}" for at in range(len(arguments)))

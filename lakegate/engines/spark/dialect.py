@@ -113,7 +113,7 @@ class SparkWriter(ParallelWriter[Job]):
         is_repeated = any(form.count(f"{{{at}}}") > 1 and _is_costly(args[at], texts[at]) for at in computed)
         bound = {at: texts[at] for at in computed} if is_repeated or "->" in form else {}
         if bound and any(isinstance(node, Subquery) for arg in args for node in tree.own_nodes(arg)):
-            if "->" in form or any(tree.is_volatile(node) for arg in args for node in tree.walk(arg)):
+            if "->" in form or any(map(tree.has_volatile, args)):
                 raise Unsupported("a subquery as an argument of this function")
             bound = {}  # Spark takes no subquery near a lambda
         text = self.substitute(form, [f"v.f{at}" if at in bound else text for at, text in enumerate(texts)], kind)
@@ -135,4 +135,4 @@ def _is_given(expr: Expr) -> bool:
 
 
 def _is_costly(arg: Expr, text: str) -> bool:
-    return len(text) > _WORTH_REPEATING or any(map(tree.is_volatile, tree.walk(arg)))
+    return len(text) > _WORTH_REPEATING or tree.has_volatile(arg)

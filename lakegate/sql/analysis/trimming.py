@@ -23,9 +23,8 @@ from lakegate.sql.tree import (
     SetOperation,
     Subquery,
     Values,
-    is_volatile,
+    has_volatile,
     map_children,
-    walk,
 )
 from lakegate.sql.types import BOOL
 
@@ -49,9 +48,7 @@ class _Trimmer:
             wanted = wanted if query.operator == "UNION ALL" else range(len(query.types))
             return replace(query, left=self.query(query.left, wanted), right=self.query(query.right, wanted))
         outputs = tuple(
-            output
-            if query.distinct or at in wanted or any(map(is_volatile, walk(output)))
-            else Const(None, output.type)
+            output if query.distinct or at in wanted or has_volatile(output) else Const(None, output.type)
             for at, output in enumerate(query.outputs)
         )
         own: Select = self._expression(replace(query, outputs=outputs, source=None, ctes=()), whole=True)

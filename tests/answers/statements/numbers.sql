@@ -76,5 +76,6 @@ SELECT id, to_char(n, '9.99'), to_char(n, '0.0'), to_char(n, '999PR'), to_char(n
 SELECT to_number('1,234.50', '9,999.99'), to_number('-12', 'S99'), to_hex(255), to_hex(-1), factorial(20)
 SELECT 1::smallint + 1::smallint, 1::smallint + 1, 1::real + 1::real, 1::real + 1, 1::real + 1.0, pg_typeof(1.0), pg_typeof(1::real * 2)
 SELECT count(*) FROM shop.orders WHERE random() < 2 AND floor(random() * 10) < 10
+SELECT count(*) FROM shop.orders WHERE random() * interval '90 minutes' > interval '91 minutes'
 SELECT 1 + true
 SELECT id + name FROM shop.users
