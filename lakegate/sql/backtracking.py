@@ -22,7 +22,6 @@ _DOUBLING = frozenset(
 
 
 def parse_tokens(dialect: Dialect, tokens: list[Token], sql: str) -> list[exp.Expr | None]:
-    _check_doublings(tokens)
     parser = dialect.parser(max_nodes=_SPARE_NODES + _NODES_FOR_EACH_TOKEN * len(tokens))
     try:
         return parser.parse(tokens, sql)
@@ -35,7 +34,8 @@ def parse_tokens(dialect: Dialect, tokens: list[Token], sql: str) -> list[exp.Ex
             raise LakegateError(State.STATEMENT_TOO_COMPLEX, "the statement is too hard to parse", hint=hint) from None
 
 
-def _check_doublings(tokens: list[Token]) -> None:
+def check_doublings(tokens: list[Token]) -> None:
+    """For other dialects. In PostgreSQL's, sqlglot is not shown the names of functions."""
     depths = [0]
     for before, token in pairwise(tokens):
         if token.token_type is TokenType.L_PAREN:

@@ -31,8 +31,9 @@ def test_calls_side_by_side_and_a_chain_of_defaults_do_not_double():
     assert to_postgres(f"SELECT {nested('decode(a, 1, 2, #)', 'b', 12)}", "snowflake").count("CASE") == 12
 
 
-def test_a_statement_overheard_from_trino_is_passed_over():
-    assert understand("SELECT 1 FROM t" + " JOIN t" * 60, None, str) == []
+@pytest.mark.parametrize("sql", ["SELECT 1 FROM t" + " JOIN t" * 60, "SELECT var_map(a)", "SELECT json_query(a)"])
+def test_a_statement_overheard_from_trino_is_passed_over(sql):
+    assert understand(sql, None, str) == []
 
 
 @pytest.mark.parametrize(

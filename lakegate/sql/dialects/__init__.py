@@ -1,5 +1,6 @@
 """SQL in another dialect, turned into PostgreSQL's. From there it takes the same path as any statement."""
 
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError, UnsupportedErro
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lakegate.errors import LakegateError, State, Unsupported
-from lakegate.sql.backtracking import parse_tokens
+from lakegate.sql.backtracking import check_doublings, parse_tokens
 from lakegate.sql.commands import Statement
 from lakegate.sql.dialects import native
 from lakegate.sql.dialects.labels import find_labels
@@ -24,6 +25,8 @@ from lakegate.sql.dialects.trino import keep_trino_meaning
 from lakegate.sql.keywords import quote_name, quote_text
 from lakegate.sql.shapes import Labels, Query
 from lakegate.sql.statements import parse_message
+
+log = logging.getLogger(__name__)
 
 _FAMILIES = {"presto": "trino", "athena": "trino", "hive": "spark"}
 _OWN_RULES = {"mysql": keep_mysql_meaning, "trino": keep_trino_meaning}
@@ -67,7 +70,7 @@ def _translated(sql: str, tokens: list[Token], dialect: Dialect) -> tuple[str, L
     text = sql[tokens[0].start : tokens[-1].end + 1]
     code = " ".join(token.text for token in tokens if token.token_type not in _QUOTED)
     if (start := _QUERY.match(text)) and (dialect.is_native or not _FROM_A_DRIVER.search(code)):
-        with _reading(dialect.name):
+        with reading(dialect.name):
             root = parse_tree(source := text[start.end() :], dialect.name)
             labels = find_labels(root, source, dialect.name) if dialect.is_native else None
             return start[0] + _written(root, dialect), labels
@@ -117,7 +120,7 @@ def to_postgres(sql: str, dialect: str) -> str:
     >>> to_postgres("SELECT `a b`, 7 / 2 FROM t", "spark")
     'SELECT "a b", CAST(7 AS DOUBLE PRECISION) / NULLIF(2, 0) FROM t'
     """
-    with _reading(dialect):
+    with reading(dialect):
         return _written(parse_tree(sql, dialect), Dialect(dialect))
 
 
@@ -127,6 +130,7 @@ def parse_tree(sql: str, dialect: str) -> exp.Expr:
     for token, after in pairwise(tokens) if dialect == "mysql" else ():
         if token.token_type is TokenType.VAR and after.token_type is TokenType.L_PAREN:
             token.text = SYNONYMS.get(token.text.lower(), token.text)
+    check_doublings(tokens)
     found = [each for each in parse_tokens(grammar, tokens, sql) if each and not isinstance(each, exp.Semicolon)]
     if len(found) != 1:
         raise _unreadable(dialect)
@@ -145,7 +149,8 @@ def _written(statement: exp.Expr, dialect: Dialect) -> str:
 
 
 @contextmanager
-def _reading(dialect: str) -> Iterator[None]:
+def reading(dialect: str) -> Iterator[None]:
+    """Turns what sqlglot raises into errors for the client."""
     try:
         yield
     except ParseError as error:
@@ -155,8 +160,10 @@ def _reading(dialect: str) -> Iterator[None]:
         raise Unsupported(f"this {dialect} SQL ({str(error).partition(chr(10))[0]})") from None
     except (SqlglotError, RecursionError):
         raise _unreadable(dialect) from None
-    except (TypeError, LookupError, AttributeError, ValueError) as error:  # how sqlglot meets a missing argument
-        raise _unreadable(dialect, "Check the arguments of each function.") from error
+    except (TypeError, LookupError, AttributeError, ValueError) as error:
+        # sqlglot lets many calls through that lack an argument. This may also be a fault in a rule, hence the log.
+        log.info("a statement could not be read as %s SQL", dialect, exc_info=error)
+        raise _unreadable(dialect, "Check the arguments of each function.") from None
 
 
 def _unreadable(dialect: str, hint: str | None = None) -> LakegateError:

@@ -6,12 +6,11 @@ from typing import TypeVar
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.tokenizer_core import Token, TokenType
 
 from lakegate.errors import LakegateError
-from lakegate.sql.dialects import parse_tree, to_postgres
+from lakegate.sql.dialects import parse_tree, reading, to_postgres
 
 T = TypeVar("T")
 
@@ -24,15 +23,18 @@ def understand(sql: str, prepared: str | None, bind: Callable[[str], T]) -> list
     """What `bind` makes of the whole statement in PostgreSQL's dialect, or else of as much as it takes of each part."""
 
     def attempt(query: exp.Expr) -> T | None:
-        with suppress(LakegateError, SqlglotError):
-            return bind(to_postgres(query.sql("trino", comments=False), "trino"))
+        with suppress(LakegateError):
+            with reading("trino"):
+                text = query.sql("trino", comments=False)
+            return bind(to_postgres(text, "trino"))
         return None
 
     if len(sql) + len(prepared or "") > _MAX_LENGTH:
         return []
     try:
-        root = normalize_identifiers(parse_tree(with_values(sql, prepared), "trino"), "trino")
-    except (LakegateError, SqlglotError, RecursionError):
+        with reading("trino"):
+            root = normalize_identifiers(parse_tree(with_values(sql, prepared), "trino"), "trino")
+    except LakegateError:
         return []
     if isinstance(root, exp.Query) and (whole := attempt(root)) is not None:
         return [whole]
