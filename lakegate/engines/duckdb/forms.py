@@ -8,7 +8,7 @@ from lakegate.engines.duckdb.literals import type_name
 from lakegate.engines.duckdb.macros import call_macro
 from lakegate.sql.folding import folder
 from lakegate.sql.keywords import quote_text
-from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref, has_volatile
+from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref, Subquery, is_volatile, walk
 from lakegate.sql.types import INTERVAL, MAX_PRECISION, decimal
 from lakegate.sql.writer import STANDARD_CALLS, Form, require_repeatable, same_name
 
@@ -37,7 +37,8 @@ def _macro(name: str) -> Form:
 
 
 def _call_macro(writer: "DuckDBWriter", name: str, *args: Expr) -> str:
-    return call_macro(name, list(map(writer.expr, args)), is_volatile=any(map(has_volatile, args)))
+    may_copy = not any(is_volatile(node) or isinstance(node, Subquery) for arg in args for node in walk(arg))
+    return call_macro(name, list(map(writer.expr, args)), may_copy=may_copy)
 
 
 def _cast(writer: "DuckDBWriter", call: Call) -> str | None:

@@ -34,10 +34,10 @@ def _most_uses(signature: str, body: str) -> tuple[str, int]:
 _USES = dict(starmap(_most_uses, MACROS.items()))
 
 
-def call_macro(name: str, arguments: Sequence[str], *, is_volatile: bool) -> str:
-    """DuckDB copies an argument to each place that uses it. A lambda names a random or deeply nested one once."""
+def call_macro(name: str, arguments: Sequence[str], *, may_copy: bool) -> str:
+    """DuckDB copies an argument to each place that uses it. Where that is wrong or slow, a lambda names it once."""
     copies = prod(uses ** text.count(opening) for text in arguments for opening, uses in _USES.items())
-    if copies <= _MOST_COPIES and not is_volatile:
+    if may_copy and copies <= _MOST_COPIES:
         return f"{name}({', '.join(arguments)})"
     fields = ", ".join(f"f{at} := {argument}" for at, argument in enumerate(arguments))
     uses = ", ".join(f"once.f{at}" for at in range(len(arguments)))
