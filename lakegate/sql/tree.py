@@ -236,6 +236,8 @@ Query = Select | SetOperation | Values
 N = TypeVar("N", bound=Node)
 
 LEAVES = (Ref, Const, Input, Secret)
+LAMBDAS = ("map_array", "once")
+"""Calls with a value, a Ref that names it or each of its items, and an expression over that Ref."""
 _VOLATILE = frozenset({"random", "random_uuid", "clock_timestamp()", "pg_sleep()", "set_config()"})
 
 

@@ -289,6 +289,7 @@ _DESCRIPTIONS = {
     "format_utc": "a cast from {0} to text",
     "parse": "a cast from text to {result}",
     "cast": "a cast from {0} to {result}",
+    "once": "a random value in a place that uses it twice",
     "json_text": "the JSON operator ->>",
     "json_path": "the JSON operator ->",
 }

@@ -29,6 +29,7 @@ _COLUMNS = {
     },
     "orders": {"int": "id user_id", "numeric": "total", "text": "status", "instant": "placed_at"},
 }  # fmt: skip
+_BETWEEN_FORMS = r"; |\n\s*"
 _TYPES = {"small": "int", "float": "float8", "instant": "timestamptz", "ints": "int[]"}
 _WORDS = {
     "compare": "=; <>; <; <=; >; >=; IS DISTINCT FROM; IS NOT DISTINCT FROM",
@@ -88,6 +89,8 @@ _OF_ANY_KIND = """coalesce({same}, {same}); nullif({same}, {same}); greatest({sa
     CASE WHEN {bool} THEN {same} ELSE {same} END; CASE WHEN {bool} THEN {same} END"""
 _TESTS = """({same} {compare} {same}); ({same} IS NULL); ({same} IS NOT NULL); ({same} IN ({same}, {same}))
     ({same} NOT IN ({same}, {same})); ({same} BETWEEN {same} AND {same}); ({same} NOT BETWEEN {same} AND {same})"""
+_REPEATING = """CASE {same} WHEN {same} THEN 1 WHEN {same} THEN 2 END; (({same}, {int}) < ({same}, {int}))
+    ({int} < ALL (ARRAY[{int}, {int}]))"""
 _AGGREGATES = """count({text}); count(DISTINCT {int}); sum({int}); sum({numeric}); avg({small}); avg(abs({numeric}))
     min({text}); max({date}); min({instant}); max({numeric}); min({float}); bool_and({bool}); bool_or({bool})
     sum({int}) FILTER (WHERE {bool}); array_agg({int} ORDER BY id); string_agg({text}, ',' ORDER BY id); sum({interval})
@@ -104,6 +107,20 @@ def expressions(seed, count):
     return [chance.choice(grammars).statement() for _ in range(count)]
 
 
+def tosses(seed):
+    """Each form with constants, but for one argument at a time, which is one of two by whether # is true."""
+    grammar, general = _Grammar(random.Random(seed), "orders"), f"{_OF_ANY_KIND}; {_TESTS}; {_REPEATING}"
+    for kind, forms in _FORMS.items():
+        for form in re.split(_BETWEEN_FORMS, f"{forms}; {general}"):
+            pieces = re.split(r"\{(\w+)\}", form.replace("{same}", f"{{{kind}}}"))
+            for tossed in range(1, len(pieces), 2):
+                if pieces[tossed] in _CONSTANTS and "BETWEEN" not in form:  # PostgreSQL draws its operand twice
+                    yield "".join(
+                        grammar.constant(piece, is_tossed=at == tossed) if at % 2 else piece
+                        for at, piece in enumerate(pieces)
+                    )
+
+
 class _Grammar:
     def __init__(self, chance, table):
         self._chance = chance
@@ -112,11 +129,17 @@ class _Grammar:
     def statement(self):
         return self._fill(_STATEMENTS, self._any_kind(), self._chance.randint(1, 3))
 
+    def constant(self, kind, is_tossed):
+        if not is_tossed:
+            return self._one_of(_WORDS.get(kind) or _CONSTANTS[kind])
+        heads, tails = self._chance.sample(_CONSTANTS[kind].split("; "), 2)
+        return f"(CASE WHEN # THEN {heads} ELSE {self._chance.choice([tails, tails, 'NULL'])} END)"
+
     def _any_kind(self):
         return self._chance.choice(list(_FORMS))
 
     def _one_of(self, choices):
-        return self._chance.choice(re.split(r"; |\n\s*", choices))
+        return self._chance.choice(re.split(_BETWEEN_FORMS, choices))
 
     def _fill(self, forms, same, depth):
         def part(hole):

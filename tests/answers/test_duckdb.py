@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 from tests.answers.compare import ask, difference, statement_files, statements
-from tests.answers.generator import expressions, nested
+from tests.answers.generator import expressions, nested, tosses
 from tests.fixtures.gateway import running_gateway
 
 GUARDS = ["read_only", {"type": "cost_estimate", "max_scanned_bytes": "1GB"}]
@@ -108,3 +108,17 @@ def test_generated_statements_give_the_answer_of_postgresql(lakegate, real, seed
     generated = [sql for at, sql in enumerate(expressions(seed, 250)) if (seed, at) not in NEEDLESS_ERRORS]
     found = {sql: difference(ask(lakegate, sql), ask(real, sql)) for sql in generated}
     assert {sql: how for sql, how in found.items() if how} == {}
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.heavy) for seed in range(2, 6))])
+def test_a_random_argument_is_drawn_once(lakegate, seed):
+    """Drawn twice, it could give a value that neither of its two gives."""
+    wrong, compared = [], 0
+    for form in tosses(seed):
+        sql = f"SELECT {form} FROM shop.orders WHERE id <= 200"
+        drawn, known = (ask(lakegate, sql.replace("WHEN #", f"WHEN {test}")) for test in ("random() < 0.5", "id < 9"))
+        if not (drawn.is_declined or known.sqlstate):
+            compared += 1
+            wrong += [form] * (set(drawn.rows) != set(known.rows))
+    assert wrong == [], "\n".join(wrong)
+    assert compared > 400

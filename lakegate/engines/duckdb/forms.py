@@ -1,4 +1,7 @@
-"""DuckDB's SQL for each primitive, where it gives PostgreSQL's answer. The rest run as routines."""
+"""DuckDB's SQL for each primitive, where it gives PostgreSQL's answer. The rest run as routines.
+
+So does a call with a random argument, if its SQL would use that argument twice.
+"""
 
 import re
 from typing import TYPE_CHECKING
@@ -8,7 +11,7 @@ from lakegate.engines.duckdb.literals import type_name
 from lakegate.engines.duckdb.macros import call_macro
 from lakegate.sql.folding import folder
 from lakegate.sql.keywords import quote_text
-from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref, Subquery, is_volatile, walk
+from lakegate.sql.tree import Aggregate, Call, Const, Expr, Input, Ref, Subquery, has_volatile, is_volatile, walk
 from lakegate.sql.types import INTERVAL, MAX_PRECISION, decimal
 from lakegate.sql.writer import STANDARD_CALLS, Form, require_repeatable, same_name
 
@@ -127,7 +130,7 @@ def _is_plain_test(expr: Expr) -> bool:
 
 
 def _parse(writer: "DuckDBWriter", call: Call) -> str | None:
-    if call.type.name not in _PLAIN_TEXT:
+    if call.type.name not in _PLAIN_TEXT or has_volatile(call):
         return None
     text = writer.expr(call.args[0])
     plain = f"CASE WHEN regexp_full_match({text}, '{_PLAIN_TEXT[call.type.name]}') THEN {text} END"
@@ -141,7 +144,7 @@ def _format(writer: "DuckDBWriter", call: Call) -> str | None:
     if kind.precision and kind.scale < MAX_PRECISION:
         wider = type_name(decimal(kind.digits[0] + 1, kind.scale))  # or 0.5 would lose its 0
         return writer.apply(f"{{0}}::{wider}::VARCHAR", call)
-    if kind.name in ("date", "timestamp") or call.op == "format_utc":
+    if (kind.name in ("date", "timestamp") or call.op == "format_utc") and not has_volatile(call):
         value = writer.expr(call.args[0])
         return f"(CASE WHEN {value} >= '0001-01-01' THEN {value}::VARCHAR ELSE {writer.fallback(call)} END)"
     return None
@@ -152,7 +155,8 @@ def _json_text(writer: "DuckDBWriter", call: Call) -> str | None:
     assert call.routine
     steps = call.routine.bound[0]
     assert isinstance(steps, tuple)
-    if not all(isinstance(step, int) or (isinstance(step, str) and _PLAIN_KEY.fullmatch(step)) for step in steps):
+    is_plain = all(isinstance(step, int) or (isinstance(step, str) and _PLAIN_KEY.fullmatch(step)) for step in steps)
+    if not is_plain or has_volatile(call):
         return None
     document, path, doubts = writer.expr(call.args[0]), "$", []
     for step in steps:
@@ -193,10 +197,10 @@ CALLS: dict[str, Form] = {
     **{op: _comparison(op) for op in _COMPARISONS},
     **same_name("abs ceil floor trunc round cbrt sqrt exp ln log10 power random"),
     **same_name("sin cos tan asin acos atan atan2 sinh cosh tanh"),
-    **same_name("lower ascii starts_with translate md5 chr repeat replace substring left right lpad rpad split_part"),
+    **same_name("lower ascii starts_with translate md5 chr repeat replace substring left right lpad rpad"),
     **same_name("ltrim rtrim concat_ws isfinite age year quarter month day hour minute isodow week"),
     **dict.fromkeys(("greatest", "least"), _extreme),
-    **{name: _macro(name) for name in ("span", "settle", "utc_clock", "utc_instant")},
+    **{name: _macro(name) for name in ("span", "settle", "utc_clock", "utc_instant", "split_part")},
     **dict.fromkeys(("and", "or"), _connective),
     "cast": _cast,
     "fail": f"error('{MARK}' || {{0}} || {{1}} || '{MARK}')::{{type}}",
@@ -221,7 +225,8 @@ CALLS: dict[str, Form] = {
     "octet_length": "octet_length({0})::INTEGER",
     "strpos": "strpos({0}, {1})::INTEGER",
     "upper": "replace(upper(replace({0}, 'ß', chr(0))), chr(0), 'ß')",  # DuckDB would make it a capital sharp s
-    "reverse": "array_to_string(list_reverse(string_split({0}, '')), '')",  # by code point, not by grapheme
+    # By code point, not by grapheme. An empty list would give NULL.
+    "reverse": "list_aggr(list_reverse(string_split({0}, '')) || [''], 'string_agg', '')",
     "btrim": "trim({0}, {1})",
     "split": "string_split({0}, {1})",
     "join": _join,
@@ -264,6 +269,7 @@ CALLS: dict[str, Form] = {
     "array": "[{all}]::{type}",
     "series": "generate_series({all})::{type}",
     "map_array": _map_array,
+    "once": "list_transform([{0}], lambda {1}: {2})[1]",
     "in_array": _macro("is_in"),
     "cardinality": "len({0})::INTEGER",
     "element": "list_extract({0}, {1})",

@@ -16,6 +16,7 @@ from lakegate.sql.binder.assignments import storable
 from lakegate.sql.binder.calls import call_function
 from lakegate.sql.binder.coercion import cast
 from lakegate.sql.binder.context import Context, Environment
+from lakegate.sql.binder.draws import without_redrawing
 from lakegate.sql.binder.expressions import ExpressionBinder
 from lakegate.sql.binder.layers import as_select
 from lakegate.sql.binder.modifications import bind_modification
@@ -27,7 +28,7 @@ from lakegate.sql.lexer import let_go
 from lakegate.sql.modifications import is_modification, parse_modification
 from lakegate.sql.outline import parse
 from lakegate.sql.reader import Reader
-from lakegate.sql.tree import Expr, Origin, Select, is_volatile, walk
+from lakegate.sql.tree import Expr, Origin, Select
 from lakegate.sql.types import TEXT, Type
 
 __all__ = ["Bound", "Environment", "ResultColumn", "bind"]
@@ -117,21 +118,14 @@ class _Binder(Context):
     def expand(self, sql: str, *args: Expr) -> Expr:
         # Equal calls must give equal trees, or GROUP BY would not recognise one.
         if (sql, args) not in self.expansions:
-            macro = _parse_macro(sql)
-            with self.within(macro, args):
-                expansion = ExpressionBinder(self, Scope(), "a function").bind(macro.root.expressions[0])
-            _check_repeats(args, expansion)
-            self.expansions[sql, args] = expansion
+            self.expansions[sql, args] = without_redrawing(self, args, partial(self._bind_macro, _parse_macro(sql)))
         return self.expansions[sql, args]
+
+    def _bind_macro(self, macro: Outline, *args: Expr) -> Expr:
+        with self.within(macro, args):
+            return ExpressionBinder(self, Scope(), "a function").bind(macro.root.expressions[0])
 
 
 @lru_cache(1024)
 def _parse_macro(sql: str) -> Outline:
     return parse(Reader(f"SELECT {sql}"))
-
-
-def _check_repeats(args: tuple[Expr, ...], expansion: Expr) -> None:
-    """A macro may use an argument twice, and would then draw a random value twice."""
-    draws = sum(map(is_volatile, walk(expansion)))
-    if draws > 1 and draws > sum(is_volatile(n) for a in args for n in walk(a)):
-        raise Unsupported("a random value as an argument of this function", hint="Compute it in a subquery first.")

@@ -13,6 +13,7 @@ from lakegate.sql.binder.functions import Role, Site, choose, is_internal
 from lakegate.sql.binder.layers import as_select
 from lakegate.sql.binder.scope import Column
 from lakegate.sql.tree import (
+    LAMBDAS,
     Aggregate,
     Bound,
     Call,
@@ -145,7 +146,9 @@ def _check_clauses(binder: "ExpressionBinder", name: str, role: Role, call: Aggr
 
 
 def _ref_ids(node: Node) -> set[int]:
-    return {part.id for part in own_nodes(node) if isinstance(part, Ref)}
+    parts = list(own_nodes(node))
+    names = {part.args[1] for part in parts if isinstance(part, Call) and part.op in LAMBDAS}
+    return {part.id for part in parts if isinstance(part, Ref) and part not in names}
 
 
 def _local_exprs(binder: "ExpressionBinder") -> list[Expr]:

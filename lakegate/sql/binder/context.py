@@ -58,6 +58,8 @@ class Context(ABC):
         self.macro_arguments: tuple[Expr, ...] | None = None
         self.expansions: dict[tuple[str, tuple[Expr, ...]], Expr] = {}
         self.growth = Growth()
+        self.has_volatile = False
+        """Whether a call such as random() has been bound. Until then, no tree needs to be searched for one."""
         self.new_id = count(1).__next__
 
     @abstractmethod

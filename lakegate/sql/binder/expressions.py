@@ -1,6 +1,7 @@
 """Bind an expression: one small method for each kind of node that sqlglot can give."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, ClassVar
 
 from sqlglot import exp
@@ -11,6 +12,7 @@ from lakegate.sql.binder import predicates
 from lakegate.sql.binder.calls import bind_call
 from lakegate.sql.binder.coercion import cast, require_boolean, resolve, typed_input, unify
 from lakegate.sql.binder.context import MAX_PARAMETERS, Context
+from lakegate.sql.binder.draws import drawn_once
 from lakegate.sql.binder.layers import with_a_column
 from lakegate.sql.binder.operators import (
     all_of,
@@ -248,7 +250,12 @@ class ExpressionBinder:
         return Subquery("exists", query if query.types else with_a_column(self.context, query), BOOL)
 
     def _case(self, node: exp.Case) -> Expr:
-        branches, subject = node.args["ifs"], node.this and self.value(node.this)
+        if not node.this:
+            return self._branches(node, None)
+        return drawn_once(self.context, [self.value(node.this)], partial(self._branches, node))
+
+    def _branches(self, node: exp.Case, subject: Expr | None) -> Expr:
+        branches = node.args["ifs"]
         tests = [
             compare(self.context, "=", subject, self.bind(branch.this))
             if subject

@@ -9,6 +9,7 @@ from lakegate.sql.binder.coercion import resolve
 from lakegate.sql.binder.context import Context
 from lakegate.sql.binder.grouping import find_same
 from lakegate.sql.tree import (
+    LAMBDAS,
     Aggregate,
     Call,
     Const,
@@ -22,6 +23,7 @@ from lakegate.sql.tree import (
     SortKey,
     Unnest,
     Window,
+    has_volatile,
     is_volatile,
     map_children,
     own_nodes,
@@ -89,18 +91,28 @@ def expand_sets(context: Context, select: Select) -> Select:
     """Move set-returning functions out of the select list, into a join below it."""
     below: dict[Expr, Ref] = {}
     items: dict[Expr, Ref] = {}
+    keys = select.grouping.keys if select.grouping else ()
 
     def from_below(expr: Expr) -> Expr:
         return below.setdefault(expr, context.new_ref(expr.type))
 
+    def whole(node: Expr) -> Expr:
+        varies = any(isinstance(part, Ref | Aggregate) or is_volatile(part) for part in walk(node))
+        return from_below(node) if varies else node
+
     def lift(node: Expr) -> Expr:
-        if not returns_set(node):
-            return from_below(node) if any(isinstance(part, Ref | Aggregate) for part in walk(node)) else node
-        if not (isinstance(node, Call) and node.op == "each"):
-            return map_children(node, lift)
-        if returns_set(node.args[0]):
-            raise Unsupported("a set-returning function inside another")
-        return items.setdefault(lift(node.args[0]), context.new_ref(node.type))
+        return in_each_row(node, ()) if returns_set(node) or has_volatile(node) else whole(node)
+
+    def in_each_row(node: Expr, names: tuple[Expr, ...]) -> Expr:
+        if isinstance(node, Call) and node.op == "each":
+            if returns_set(node.args[0]):
+                raise Unsupported("a set-returning function inside another")
+            return items.setdefault(whole(node.args[0]), context.new_ref(node.type))
+        if isinstance(node, Call) and node not in keys:
+            names += node.args[1:2] if node.op in LAMBDAS else ()
+        elif not returns_set(node):
+            return node if node in names else whole(node)
+        return map_children(node, lambda part: in_each_row(part, names))
 
     outputs = tuple(map(lift, select.outputs))
     order = tuple(SortKey(lift(key.expr), key.descending, key.nulls_first) for key in select.order)

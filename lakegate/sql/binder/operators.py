@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from lakegate.errors import LakegateError, State
 from lakegate.sql.binder.coercion import cast, common_type, resolve, widen
 from lakegate.sql.binder.context import Context
+from lakegate.sql.binder.draws import refuse_random
 from lakegate.sql.tree import Call, Const, Expr, Routine
 from lakegate.sql.types import BOOL, BYTEA, FLOAT4, FLOAT8, JSON, JSONB, NUMERIC, TEXT, UNKNOWN, Type, decimal
 from lakegate.sql.values.jsons import jsonb_order
@@ -68,6 +69,7 @@ def compare(context: Context, symbol: str, left: Expr, right: Expr) -> Expr:
     pairs = list(zip(lefts, rights, strict=True))
     if symbol in ("=", "<>", "distinct"):
         return (all_of if symbol == "=" else any_of)([compare(context, symbol, *pair) for pair in pairs])
+    refuse_random(*lefts[:-1], *rights[:-1])
     result = compare(context, symbol, *pairs[-1])
     for pair in reversed(pairs[:-1]):
         result = any_of([compare(context, symbol[0], *pair), all_of([compare(context, "=", *pair), result])])

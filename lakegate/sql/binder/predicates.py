@@ -3,6 +3,7 @@
 from lakegate.errors import LakegateError, State
 from lakegate.sql.binder.coercion import require_boolean, resolve
 from lakegate.sql.binder.context import Context
+from lakegate.sql.binder.draws import drawn_once, refuse_random
 from lakegate.sql.binder.layers import as_select
 from lakegate.sql.binder.operators import (
     COMPARISONS,
@@ -36,7 +37,8 @@ def quantify_array(context: Context, symbol: str, operand: Expr, array: Expr, *,
     if array.type.element is None:
         raise LakegateError(State.WRONG_OBJECT_TYPE, "op ANY/ALL (array) requires array on right side")
     if isinstance(array, Call) and array.op == "array" and array.args and symbol != "=":
-        return (all_of if every else any_of)([apply_operator(context, symbol, operand, item) for item in array.args])
+        join, items = all_of if every else any_of, array.args
+        return drawn_once(context, [operand], lambda x: join([apply_operator(context, symbol, x, y) for y in items]))
     item = context.new_ref(array.type.element)
     if (symbol, every) in (("=", False), ("<>", True)):
         operand, compared = comparable(context, [operand, item], symbol)
@@ -72,6 +74,7 @@ def _quantify(
     context: Context, symbol: str, operand: Expr, source: Unnest | Derived, items: tuple[Ref, ...], *, every: bool
 ) -> Expr:
     """For any operator: one row that decides settles it; failing that, one NULL makes it NULL."""
+    refuse_random(operand, source)
     other = items[0] if len(items) == 1 else Call("row", items, operand.type)
     test = require_boolean(context, apply_operator(context, symbol, operand, other), "ANY")
 

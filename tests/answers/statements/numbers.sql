@@ -77,5 +77,17 @@ SELECT to_number('1,234.50', '9,999.99'), to_number('-12', 'S99'), to_hex(255), 
 SELECT 1::smallint + 1::smallint, 1::smallint + 1, 1::real + 1::real, 1::real + 1, 1::real + 1.0, pg_typeof(1.0), pg_typeof(1::real * 2)
 SELECT count(*) FROM shop.orders WHERE random() < 2 AND floor(random() * 10) < 10
 SELECT count(*) FROM shop.orders WHERE random() * interval '90 minutes' > interval '91 minutes'
+SELECT count(c), count(DISTINCT c) FROM (SELECT CASE floor(random() * 3) WHEN 0 THEN status WHEN 1 THEN status WHEN 2 THEN status END AS c FROM shop.orders) t
+SELECT DISTINCT CASE (random() * 2)::int WHEN 0 THEN 'a' WHEN 1 THEN 'b' WHEN 2 THEN 'c' END FROM shop.orders ORDER BY 1
+SELECT DISTINCT nullif(floor(random() * 2), 0) FROM shop.orders ORDER BY 1
+SELECT status, CASE floor(random()) WHEN 0 THEN status END, nullif(floor(max(random())), 1) FROM shop.orders GROUP BY 1 ORDER BY 1
+SELECT count(*) FROM shop.orders WHERE floor(random() * 2) <> ALL (ARRAY[0, 1])
+SELECT count(*), bool_and(length((DATE '2024-01-01' + (random() * 365)::int)::text) = 10), max((random() * 9)::int::text::int) FROM shop.orders
+SELECT cardinality(array_agg(random() ORDER BY random())), count(DISTINCT (random() < 0.5)::text) FROM shop.orders
 SELECT 1 + true
 SELECT id + name FROM shop.users
+SELECT count(DISTINCT r), count(DISTINCT s) FROM (SELECT generate_series(1, 500), id + random() AS r, (ARRAY['a', 'b'])[1 + floor(random() * 2)::int] AS s FROM shop.users WHERE id = 1) t
+SELECT count(DISTINCT n) FROM (SELECT id, unnest(ARRAY[random()]) AS n FROM shop.orders WHERE id < 9) t
+SELECT nullif(generate_series(1, 2) + floor(random()), 1), CASE WHEN random() > 2 THEN 1 / (id - id) END FROM shop.users WHERE id = 1 ORDER BY 1
+SELECT floor(random()), generate_series(1, 2), count(*) + floor(random()) FROM shop.orders GROUP BY 1 ORDER BY 2
+SELECT min(t) >= '2024-01-01', max(t) < '2024-01-04', count(DISTINCT t) > 2000 FROM (SELECT TIMESTAMP '2024-01-01' + random() * interval '3 days' AS t FROM shop.orders) x

@@ -54,6 +54,7 @@ FORMS: dict[str, Form] = {
         " ELSE sequence(bigint({0}), bigint({1}), bigint({2})) END AS {type})"
     ),
     "map_array": _map_array,
+    "once": lambda writer, call: "transform(array({}), {} -> {})[0]".format(*map(writer.expr, call.args)),
     "in_array": _in_array,
     "cardinality": "array_size({0})",
     "element": "get({0}, {1} - 1)",

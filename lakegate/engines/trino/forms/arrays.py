@@ -41,6 +41,7 @@ FORMS: dict[str, Form] = {
     "array": "CAST(ARRAY[{all}] AS {type})",
     "series": "CAST(IF(IF({2} > 0, {0} > {1}, {0} < {1}), ARRAY[], sequence({0}, {1}, {2})) AS {type})",
     "map_array": _map_array,
+    "once": lambda writer, call: "transform(ARRAY[{}], {} -> {})[1]".format(*map(writer.expr, call.args)),
     "in_array": _in_array,
     "cardinality": "CAST(cardinality({0}) AS INTEGER)",
     "element": "element_at({0}, nullif({1}, 0))",

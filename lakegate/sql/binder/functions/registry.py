@@ -14,6 +14,7 @@ from itertools import product
 from typing import Any, TypeVar
 
 from lakegate.sql.binder.context import Context, ValueUnavailable
+from lakegate.sql.binder.draws import without_redrawing
 from lakegate.sql.tree import Aggregate, Call, Const, Expr, Routine
 from lakegate.sql.types import FACTS, Type, array_of
 
@@ -68,7 +69,7 @@ class Function:
     def apply(self, site: Site, args: list[Expr]) -> Expr:
         result = self._result_type(args)
         try:
-            built = self.build(site, args, result)
+            built = without_redrawing(site.context, args, lambda *it: self.build(site, list(it), result), site.clauses)
         except ValueUnavailable:
             built = Const(None, array_of(result) if self.role is Role.SET else result)
         if self.role is not Role.SET:
