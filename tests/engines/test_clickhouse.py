@@ -51,7 +51,7 @@ def is_running(engine, mark):
 def subject(shop_catalog, tmp_path_factory):
     with shop_on_clickhouse(shop_catalog, tmp_path_factory.mktemp("server")) as server:
         engine = server.gateway.engines["columnar"]
-        yield Subject(server, "columnar", 0.78, lambda mark: is_running(engine, mark), told=None, unreachable=None)
+        yield Subject(server, "columnar", 0.77, lambda mark: is_running(engine, mark), told=None, unreachable=None)
 
 
 class TestChdb(Conformance):

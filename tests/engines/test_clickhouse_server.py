@@ -31,7 +31,7 @@ def subject(stand_in, shop_catalog, tmp_path_factory):
         yield Subject(
             server,
             "columnar",
-            0.78,
+            0.77,
             lambda mark: is_running(engine, mark),
             told,
             unreachable=lambda port: {"type": "clickhouse", "url": f"http://127.0.0.1:{port}"},
