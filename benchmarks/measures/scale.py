@@ -1,7 +1,6 @@
 """The real `lakegate maintain` on ten times the rows and ten times the files: its time, and its memory."""
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -16,6 +15,10 @@ _TIMES = 10
 _IN_PROPORTION = 13
 _MEMORY_LIMIT = 1_000_000_000
 _MARGIN = 1.25
+# Linux counts a parent's peak in its child's, and ours may have just built a lake. So a small process goes between.
+_THEN_PRINT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 class _Run(NamedTuple):
@@ -51,10 +54,10 @@ def _maintain(table: str, times: int, *flags: str) -> _Run:
         storage = {"allowed_locations": [str(folder), str(lakes.CACHE)]}
         (folder / "lakegate.yaml").write_text(json.dumps({"catalogs": {"lake": copy.properties}, "storage": storage}))
         command = [sys.executable, "-m", "lakegate", "maintain", f"public.{table}", "--json", *flags]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE) as process:
-            report = json.load(process.stdout)
-            _, _, usage = os.wait4(process.pid, 0)
+        output = subprocess.check_output([sys.executable, "-c", _THEN_PRINT_PEAK, *command], cwd=folder)
+        printed, peak_kilobytes = output.rsplit(maxsplit=1)
+        report = json.loads(printed)
         require(report["status"] == "ok", f"lakegate maintain failed: {report['error']}")
         require(report["files_after"] < 10, f"it left {report['files_after']} files")
         require(copy.table(table).current_snapshot().summary["total-records"] == rows, "it changed the number of rows")
-    return _Run(report["duration_ms"] / 1000, usage.ru_maxrss * 1024, report["bytes_before"])
+    return _Run(report["duration_ms"] / 1000, int(peak_kilobytes) * 1024, report["bytes_before"])
