@@ -35,7 +35,8 @@ _DOUBT = re.compile(
 _STARTS_A_QUERY = re.compile(
     r"[ \t\n\r(]*(?:select|with|values|insert|update|delete|merge)[ \t\n\r(*]", re.IGNORECASE | re.ASCII
 )
-_SELECTS_INTO = re.compile(r"(?<!insert)(?<!merge)(?<!\s)\s*+\binto\b", re.IGNORECASE)
+_STARTS_WITH_INTO = re.compile(r"\s*(?:insert|merge)\s+into\b", re.IGNORECASE)
+_INTO = re.compile(rf"(?:{_STRING}|\b)into\b", re.IGNORECASE)
 _TAG = re.compile(r"([\w%.-]++)\s*=\s*'((?:[^'\\]|\\.)*+)'")
 _MAX_TAGGED_COMMENT = 4096
 _SMALL_INTEGER_DIGITS = 9
@@ -87,8 +88,8 @@ def split_quickly(sql: str) -> Query | None:
     rest = "".join(parts)
     if _DOUBT.search(rest) or not _STARTS_A_QUERY.match(rest):
         return None
-    if "into" in rest.lower() and _SELECTS_INTO.search(rest):
-        return None
+    if "into" in rest.lower() and len(_INTO.findall(rest)) > bool(_STARTS_WITH_INTO.match(rest)):
+        return None  # SELECT ... INTO is a definition
     return Query(text, (rest, *details), tuple(literals), read_tags(comments) if comments else {})
 
 

@@ -45,6 +45,8 @@ SELECT * FROM empty
 CREATE TABLE whole AS TABLE t WITH DATA
 CREATE TABLE none_found AS SELECT * FROM t WHERE id < 0
 WITH big AS (SELECT * FROM t WHERE id > 1) SELECT count(*) AS n INTO counted FROM big
+SELECT id, 'a' || 'b'INTO tight FROM t
+SELECT id AS reinsert INTO renamed FROM t
 SELECT * FROM counted
 CREATE TABLE bad AS SELECT 1 / (id - 3) AS x FROM t
 CREATE TABLE bad AS SELECT id, id FROM t
