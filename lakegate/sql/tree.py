@@ -236,8 +236,7 @@ Query = Select | SetOperation | Values
 N = TypeVar("N", bound=Node)
 
 LEAVES = (Ref, Const, Input, Secret)
-LAMBDAS = ("map_array", "once")
-"""Calls with a value, a Ref that names it or each of its items, and an expression over that Ref."""
+_LAMBDAS = ("map_array", "once")
 _VOLATILE = frozenset({"random", "random_uuid", "clock_timestamp()", "pg_sleep()", "set_config()"})
 
 
@@ -248,6 +247,12 @@ def is_volatile(node: Node) -> bool:
 
 def has_volatile(root: Node) -> bool:
     return any(map(is_volatile, walk(root)))
+
+
+def lambda_names(*nodes: Node) -> set[Ref]:
+    """A lambda is a call with a value, a Ref that names it or each of its items, and an expression over that Ref."""
+    names = (node.args[1] for node in nodes if isinstance(node, Call) and node.op in _LAMBDAS)
+    return {name for name in names if isinstance(name, Ref)}
 
 
 def field_names(node: Node) -> tuple[str, ...]:

@@ -29,7 +29,7 @@ _COLUMNS = {
     },
     "orders": {"int": "id user_id", "numeric": "total", "text": "status", "instant": "placed_at"},
 }  # fmt: skip
-_BETWEEN_FORMS = r"; |\n\s*"
+_SEPARATOR = r"; |\n\s*"
 _TYPES = {"small": "int", "float": "float8", "instant": "timestamptz", "ints": "int[]"}
 _WORDS = {
     "compare": "=; <>; <; <=; >; >=; IS DISTINCT FROM; IS NOT DISTINCT FROM",
@@ -111,7 +111,7 @@ def tosses(seed):
     """Each form with constants, but for one argument at a time, which is one of two by whether # is true."""
     grammar, general = _Grammar(random.Random(seed), "orders"), f"{_OF_ANY_KIND}; {_TESTS}; {_REPEATING}"
     for kind, forms in _FORMS.items():
-        for form in re.split(_BETWEEN_FORMS, f"{forms}; {general}"):
+        for form in re.split(_SEPARATOR, f"{forms}; {general}"):
             pieces = re.split(r"\{(\w+)\}", form.replace("{same}", f"{{{kind}}}"))
             for tossed in range(1, len(pieces), 2):
                 if pieces[tossed] in _CONSTANTS and "BETWEEN" not in form:  # PostgreSQL draws its operand twice
@@ -139,7 +139,7 @@ class _Grammar:
         return self._chance.choice(list(_FORMS))
 
     def _one_of(self, choices):
-        return self._chance.choice(re.split(_BETWEEN_FORMS, choices))
+        return self._chance.choice(re.split(_SEPARATOR, choices))
 
     def _fill(self, forms, same, depth):
         def part(hole):

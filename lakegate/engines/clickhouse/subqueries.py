@@ -26,7 +26,7 @@ def _outer_ids(node: Node) -> set[int]:
     """The columns that it uses and does not make."""
     nodes = list(tree.walk(node))
     made = {column.id for each in nodes if isinstance(each, Relation) for column in columns_of(each)}
-    made |= {getattr(each.args[1], "id", 0) for each in nodes if isinstance(each, Call) and each.op == "map_array"}
+    made |= {name.id for name in tree.lambda_names(*nodes)}
     return {each.id for each in nodes if isinstance(each, Ref)} - made
 
 

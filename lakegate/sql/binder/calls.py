@@ -13,7 +13,6 @@ from lakegate.sql.binder.functions import Role, Site, choose, is_internal
 from lakegate.sql.binder.layers import as_select
 from lakegate.sql.binder.scope import Column
 from lakegate.sql.tree import (
-    LAMBDAS,
     Aggregate,
     Bound,
     Call,
@@ -28,6 +27,7 @@ from lakegate.sql.tree import (
     SortKey,
     Subquery,
     Window,
+    lambda_names,
     own_nodes,
 )
 from lakegate.sql.types import FACTS, INT4, INT8, JSON, JSONB, TEXT, Type, array_of
@@ -147,8 +147,7 @@ def _check_clauses(binder: "ExpressionBinder", name: str, role: Role, call: Aggr
 
 def _ref_ids(node: Node) -> set[int]:
     parts = list(own_nodes(node))
-    names = {part.args[1] for part in parts if isinstance(part, Call) and part.op in LAMBDAS}
-    return {part.id for part in parts if isinstance(part, Ref) and part not in names}
+    return {ref.id for ref in {part for part in parts if isinstance(part, Ref)} - lambda_names(*parts)}
 
 
 def _local_exprs(binder: "ExpressionBinder") -> list[Expr]:

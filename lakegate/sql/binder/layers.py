@@ -9,7 +9,6 @@ from lakegate.sql.binder.coercion import resolve
 from lakegate.sql.binder.context import Context
 from lakegate.sql.binder.grouping import find_same
 from lakegate.sql.tree import (
-    LAMBDAS,
     Aggregate,
     Call,
     Const,
@@ -25,6 +24,7 @@ from lakegate.sql.tree import (
     Window,
     has_volatile,
     is_volatile,
+    lambda_names,
     map_children,
     own_nodes,
     walk,
@@ -109,7 +109,7 @@ def expand_sets(context: Context, select: Select) -> Select:
                 raise Unsupported("a set-returning function inside another")
             return items.setdefault(whole(node.args[0]), context.new_ref(node.type))
         if isinstance(node, Call) and node not in keys:
-            names += node.args[1:2] if node.op in LAMBDAS else ()
+            names += tuple(lambda_names(node))
         elif not returns_set(node):
             return node if node in names else whole(node)
         return map_children(node, lambda part: in_each_row(part, names))
